@@ -1,0 +1,188 @@
+"""Builds the cell list that search.pxd searches."""
+import numpy as np
+
+from libc.math cimport cbrt, floor
+from libc.string cimport memcpy
+
+from lanes cimport vectorised
+from search cimport (
+    NO_MEMORY, Cells, Found, bin_of, cells_of, end_search, gather, keep_within, position_of, reserve, scan,
+    start_search, wrap,
+)
+
+# Bins are this much finer along x, where a search pays nothing for their number.
+cdef double X_REFINEMENT = 4.0
+
+
+cdef class Grid:
+    """Points sorted into bins.
+
+    `lattice` is lower triangular, with a row of zeros for an open axis, and `spacing` is the wanted distance
+    between rows of bins. `order` lists the points so that those near in the list are near in space.
+    """
+    cdef Cells cells
+    cdef object arrays
+    cdef readonly object order
+
+    def __init__(self, const double[:, ::1] points, const double[:, ::1] lattice, double spacing):
+        cdef int count = points.shape[0], axis, k
+        cdef Cells* cells = &self.cells
+        cdef double extent[3]
+        cells.count = count
+        cells.finite = True
+        for axis in range(3):
+            for k in range(3):
+                cells.lattice.vector[axis][k] = lattice[axis, k]
+            if lattice[axis, axis] > 0:
+                cells.finite = False
+                cells.lattice.inverse[axis] = 1 / lattice[axis, axis]
+                extent[axis] = lattice[axis, axis]
+            elif count:
+                sample = np.sort(np.asarray(points)[::1 + count // 4096, axis])
+                strays = len(sample) // 500
+                cells.origin[axis] = sample[strays]
+                extent[axis] = max(sample[len(sample) - 1 - strays] - sample[strays], spacing)
+            else:
+                extent[axis] = spacing
+        cdef Py_ssize_t bins = choose_bins(cells, extent, spacing)
+
+        cdef int[::1] start = np.zeros(bins + 2, np.intc)
+        cdef int[::1] index = np.zeros(count + 8, np.intc)
+        cdef int[::1] slot = np.empty(count + 1, np.intc)
+        cdef double[:, ::1] by_axis = np.zeros((3, count + 8))
+        self.arrays = start, index, slot, by_axis
+        self.order = np.asarray(index)[:count]
+        cells.start, cells.index, cells.slot = &start[0], &index[0], &slot[0]
+        cells.x, cells.y, cells.z = &by_axis[0, 0], &by_axis[1, 0], &by_axis[2, 0]
+        with nogil:
+            sort_into_bins(cells, points, start, index, slot, by_axis)
+
+    def __len__(self):
+        return self.cells.count
+
+    @property
+    def address(self):
+        return <size_t> &self.cells
+
+    def pairs(self, const int[::1] centres, double radius):
+        """The neighbours within `radius` of the given points of this grid, over all images.
+
+        Returns offsets, indices and distances; centre k owns entries offsets[k] to offsets[k + 1].
+        """
+        cdef Py_ssize_t[::1] offsets = np.zeros(centres.shape[0] + 1, np.intp)
+        cdef Found found = start_search(), listed = start_search()
+        try:
+            with nogil:
+                list_pairs(&self.cells, centres, radius, &found, &listed, offsets)
+            indices = np.array(<int[:listed.count + 1]> listed.index)[:listed.count]
+            distances = np.sqrt(np.asarray(<double[:listed.count + 1]> listed.r2)[:listed.count])
+            return np.asarray(offsets), indices, distances
+        finally:
+            end_search(&listed)
+            end_search(&found)
+
+
+cdef Py_ssize_t choose_bins(Cells* cells, const double* extent, double spacing) noexcept:
+    """Widen the bins of a mostly empty cell until their number is in proportion to the points."""
+    cdef double most = max(64.0 * cells.count, 262144.0), bins
+    cdef double along[3]
+    cdef int axis
+    while True:
+        for axis in range(3):
+            along[axis] = max(floor(extent[axis] / spacing * (X_REFINEMENT if axis == 0 else 1.0)), 1.0)
+        bins = along[0] * along[1] * along[2]
+        if bins <= min(most, 1e9):
+            break
+        spacing *= max(cbrt(bins / most), 1.1)
+    for axis in range(3):
+        cells.shape[axis] = <int> along[axis]
+        cells.width[axis] = extent[axis] / along[axis]
+        cells.per_width[axis] = along[axis] / extent[axis]
+    return <Py_ssize_t> bins
+
+
+cdef vectorised sort_into_bins(
+    const Cells* cells, const double[:, ::1] points,
+    int[::1] start, int[::1] index, int[::1] slot, double[:, ::1] by_axis,
+) noexcept nogil:
+    """A counting sort. `slot` first holds each point's bin."""
+    cdef double point[3]
+    cdef Py_ssize_t i, bin
+    cdef int axis, place
+    for i in range(cells.count):
+        memcpy(point, &points[i, 0], sizeof(point))
+        wrap(&cells.lattice, point)
+        bin = 0
+        for axis in range(2, -1, -1):
+            bin = bin * cells.shape[axis] + bin_of(cells, axis, point[axis])
+        slot[i] = bin
+        start[bin + 2] += 1
+    for bin in range(2, start.shape[0]):
+        start[bin] += start[bin - 1]
+    for i in range(cells.count):
+        memcpy(point, &points[i, 0], sizeof(point))
+        wrap(&cells.lattice, point)
+        place = start[slot[i] + 1]
+        start[slot[i] + 1] += 1
+        slot[i], index[place] = place, i
+        for axis in range(3):
+            by_axis[axis, place] = point[axis]
+
+
+cdef vectorised list_pairs(
+    const Cells* cells, const int[::1] centres, double radius,
+    Found* found, Found* listed, Py_ssize_t[::1] offsets,
+) noexcept nogil:
+    cdef double point[3]
+    cdef Py_ssize_t k
+    for k in range(centres.shape[0]):
+        position_of(cells, centres[k], point)
+        gather(cells, point, radius, centres[k], found)
+        if listed.count > 500_000_000:
+            listed.trouble = NO_MEMORY
+        elif listed.count + found.count > listed.capacity:
+            reserve(listed, listed.count + found.count)
+        if found.trouble or listed.trouble:
+            return
+        memcpy(listed.index + listed.count, found.index, found.count * sizeof(int))
+        memcpy(listed.r2 + listed.count, found.r2, found.count * sizeof(double))
+        listed.count += found.count
+        offsets[k + 1] = listed.count
+
+
+cdef vectorised find_nearest(
+    const Cells* cells, const double[:, ::1] points, const int[::1] skipped, double radius,
+    Found* found, int[::1] nearest, double[:, ::1] vectors,
+) noexcept nogil:
+    cdef double point[3]
+    cdef double least
+    cdef Py_ssize_t i
+    cdef int k, best
+    cdef bint nearer
+    for i in range(points.shape[0]):
+        memcpy(point, &points[i, 0], sizeof(point))
+        wrap(&cells.lattice, point)
+        scan(cells, point, radius, found)
+        if found.count > 256:
+            keep_within(found, radius, -1)
+        if found.trouble:
+            return
+        least, best = radius * radius, found.count
+        for k in range(found.count):
+            nearer = (found.r2[k] < least) & (found.index[k] != skipped[i])
+            best = k if nearer else best
+            least = found.r2[k] if nearer else least
+        nearest[i] = found.index[best] if best < found.count else -1
+        vectors[i, 0], vectors[i, 1], vectors[i, 2] = found.x[best], found.y[best], found.z[best]
+
+
+def nearest_within(
+    Grid grid, const double[:, ::1] points, const int[::1] skipped, double radius,
+    int[::1] nearest, double[:, ::1] vectors,
+):
+    """For each point, the nearest point of the grid other than `skipped` (-1 if none), and the way there."""
+    cdef const Cells* cells = cells_of(grid)
+    cdef Found found = start_search()
+    with nogil:
+        find_nearest(cells, points, skipped, radius, &found, nearest, vectors)
+    end_search(&found)

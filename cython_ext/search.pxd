@@ -1,0 +1,256 @@
+"""Neighbours over all periodic images, from a cell list.
+
+A lattice whose vectors form a lower triangle tiles space with rectangular bricks, however skewed it is.
+Points are wrapped into one brick and sorted into rows along x, so a search reads a few contiguous runs.
+"""
+from libc.math cimport floor, sqrt
+from libc.stdlib cimport free, realloc
+from libc.string cimport memcpy, memset
+
+from lanes cimport double4, load4, splat4, store4
+
+
+cdef struct Lattice:
+    double vector[3][3]  # lower triangular; zero along an open axis
+    double inverse[3]  # of the diagonal; zero along an open axis
+
+
+cdef struct Cells:
+    Lattice lattice
+    double origin[3]
+    double width[3]
+    double per_width[3]
+    int shape[3]
+    bint finite  # no axis is periodic, so a search can run out of points
+    int count
+    const int* start  # of each bin, in the sorted arrays
+    const int* index  # a sorted point's place in the input
+    const int* slot  # an input point's place in the sorted arrays
+    const double* x
+    const double* y
+    const double* z
+
+
+cdef enum Trouble:
+    NONE
+    NO_MEMORY
+    CROWDED
+
+
+cdef struct Found:
+    # Vectors from the centre, squared distances, and places in the input. Room for 8 more always remains.
+    double* x
+    double* y
+    double* z
+    double* r2
+    int* index
+    int count
+    int capacity
+    Trouble trouble
+
+
+cdef inline const Cells* cells_of(grid) except NULL:
+    """The inside of a `Grid`, valid while that lives."""
+    return <const Cells*> <size_t> grid.address
+
+
+cdef inline bint regrow(void* address, size_t size) noexcept nogil:
+    """Resize the block that the pointer at `address` owns; on failure it is left as it was."""
+    cdef void* block = realloc((<void**> address)[0], size)
+    if block != NULL:
+        (<void**> address)[0] = block
+    return block != NULL
+
+
+cdef inline bint reserve(Found* found, int count) noexcept nogil:
+    cdef size_t room = 2 * <size_t> count + 64
+    if (regrow(&found.x, room * 8) and regrow(&found.y, room * 8) and regrow(&found.z, room * 8)
+            and regrow(&found.r2, room * 8) and regrow(&found.index, room * 4)):
+        found.capacity = room - 8
+        return True
+    found.trouble = NO_MEMORY
+    return False
+
+
+cdef inline Found start_search() except *:
+    """Room for one thread's results, which `end_search` frees."""
+    cdef Found found
+    memset(&found, 0, sizeof(found))
+    if not reserve(&found, 256):
+        end_search(&found)
+    return found
+
+
+cdef inline void end_search(Found* found) except *:
+    """Free the room, and raise what stopped the search."""
+    free(found.x)
+    free(found.y)
+    free(found.z)
+    free(found.r2)
+    free(found.index)
+    if found.trouble == NO_MEMORY:
+        raise MemoryError
+    if found.trouble == CROWDED:
+        from waterprint.errors import WaterprintError
+        raise WaterprintError(
+            "atoms are packed far more densely than in any matter: do they lie on top of each other, "
+            "or are lengths in nm where Å is expected?"
+        )
+
+
+cdef inline void wrap(const Lattice* lattice, double* point) noexcept nogil:
+    """Move a point into the brick."""
+    cdef int axis, k
+    cdef double turns
+    for axis in range(2, -1, -1):
+        turns = floor(point[axis] * lattice.inverse[axis])
+        for k in range(axis + 1):
+            point[k] -= turns * lattice.vector[axis][k]
+
+
+cdef inline int image_of(const Lattice* lattice, int axis, double coordinate) noexcept nogil:
+    return <int> floor(coordinate * lattice.inverse[axis])
+
+
+cdef inline int bin_of(const Cells* cells, int axis, double coordinate) noexcept nogil:
+    """The outermost bins reach to infinity, so strays on an open axis need no bins of their own."""
+    cdef double place = (coordinate - cells.origin[axis]) * cells.per_width[axis]
+    return <int> min(max(place, 0.0), cells.shape[axis] - 1.0)
+
+
+cdef inline double gap_to_bin(const Cells* cells, int axis, double coordinate, int bin) noexcept nogil:
+    cdef double low = cells.origin[axis] + bin * cells.width[axis]
+    cdef double below = low - coordinate if bin > 0 else 0.0
+    cdef double above = coordinate - low - cells.width[axis] if bin < cells.shape[axis] - 1 else 0.0
+    return max(max(below, above) - 1e-9, 0.0)
+
+
+cdef inline void position_of(const Cells* cells, int index, double* point) noexcept nogil:
+    cdef int slot = cells.slot[index]
+    point[0] = cells.x[slot]
+    point[1] = cells.y[slot]
+    point[2] = cells.z[slot]
+
+
+cdef inline void copy_run(
+    const Cells* cells, int first, int last, double x, double y, double z, Found* found
+) noexcept nogil:
+    """Append sorted points first to last as vectors from (x, y, z), eight at a time, overshooting."""
+    cdef int count = found.count
+    cdef int done = 0, k
+    if count + last - first > found.capacity and not reserve(found, count + last - first):
+        return
+    cdef double* to_x = found.x + count
+    cdef double* to_y = found.y + count
+    cdef double* to_z = found.z + count
+    cdef int* to_index = found.index + count
+    while True:
+        for k in range(done, done + 8, 4):
+            store4(to_x + k, load4(cells.x + first + k) - splat4(x))
+            store4(to_y + k, load4(cells.y + first + k) - splat4(y))
+            store4(to_z + k, load4(cells.z + first + k) - splat4(z))
+        memcpy(to_index + done, cells.index + first + done, 8 * sizeof(int))
+        done += 8
+        if done >= last - first:
+            break
+    found.count = count + last - first
+
+
+cdef inline void scan_layer(
+    const Cells* cells, int layer, double x, double y, double z, double room, Found* found
+) noexcept nogil:
+    """Append the candidates of one layer of bins; `room` is the squared radius left for x and y."""
+    cdef const Lattice* lattice = &cells.lattice
+    cdef double reach = sqrt(room), gap, half, image_x, image_y, row_x
+    cdef int j, i, row
+    cdef const int* start
+    for j in range(image_of(lattice, 1, y - reach), image_of(lattice, 1, y + reach) + 1):
+        image_x = x - j * lattice.vector[1][0]
+        image_y = y - j * lattice.vector[1][1]
+        for row in range(bin_of(cells, 1, image_y - reach), bin_of(cells, 1, image_y + reach) + 1):
+            gap = gap_to_bin(cells, 1, image_y, row)
+            half = sqrt(max(room - gap * gap, 0.0)) + 1e-9
+            start = cells.start + (layer * cells.shape[1] + row) * <Py_ssize_t> cells.shape[0]
+            for i in range(image_of(lattice, 0, image_x - half), image_of(lattice, 0, image_x + half) + 1):
+                row_x = image_x - i * lattice.vector[0][0]
+                copy_run(
+                    cells, start[bin_of(cells, 0, row_x - half)], start[bin_of(cells, 0, row_x + half) + 1],
+                    row_x, image_y, z, found,
+                )
+
+
+cdef inline void scan(const Cells* cells, const double* point, double radius, Found* found) noexcept nogil:
+    """Find every image within `radius` of a point, and some beyond it.
+
+    The last lane is filled with entries that lie far away.
+    """
+    cdef const Lattice* lattice = &cells.lattice
+    cdef Py_ssize_t layer_size = cells.shape[0] * <Py_ssize_t> cells.shape[1]
+    cdef double z, gap
+    cdef double4 dx, dy, dz
+    cdef int k, layer
+    found.count = 0
+    for k in range(image_of(lattice, 2, point[2] - radius), image_of(lattice, 2, point[2] + radius) + 1):
+        z = point[2] - k * lattice.vector[2][2]
+        for layer in range(bin_of(cells, 2, z - radius), bin_of(cells, 2, z + radius) + 1):
+            if cells.start[layer * layer_size] < cells.start[(layer + 1) * layer_size]:
+                gap = gap_to_bin(cells, 2, z, layer)
+                scan_layer(
+                    cells, layer, point[0] - k * lattice.vector[2][0], point[1] - k * lattice.vector[2][1],
+                    z, max(radius * radius - gap * gap, 0.0), found,
+                )
+    store4(found.x + found.count, splat4(1e12))
+    store4(found.y + found.count, splat4(0.0))
+    store4(found.z + found.count, splat4(0.0))
+    for k in range(0, found.count, 4):
+        dx, dy, dz = load4(found.x + k), load4(found.y + k), load4(found.z + k)
+        store4(found.r2 + k, dx * dx + dy * dy + dz * dz)
+
+
+cdef inline void keep_within(Found* found, double radius, int skipped) noexcept nogil:
+    """Drop what lies at or beyond `radius`, and point `skipped` itself, though not its images."""
+    cdef double* x = found.x
+    cdef double* y = found.y
+    cdef double* z = found.z
+    cdef double* r2 = found.r2
+    cdef int* index = found.index
+    cdef double limit = radius * radius, distance2
+    cdef int kept = 0, k, which
+    for k in range(found.count):
+        distance2, which = r2[k], index[k]
+        x[kept], y[kept], z[kept], r2[kept], index[kept] = x[k], y[k], z[k], distance2, which
+        kept += (distance2 < limit) & ((which != skipped) | (distance2 > 1e-6))
+    found.count = kept
+    # Ten times the density of diamond: past it, the work would grow as the square of the atoms.
+    if kept > 64 + 8 * limit * radius:
+        found.trouble = CROWDED
+
+
+cdef inline void gather(
+    const Cells* cells, const double* point, double radius, int skipped, Found* found
+) noexcept nogil:
+    """Find every image nearer than `radius` to a point, but for point `skipped` (-1 for none) itself.
+
+    Callers stop once `found.trouble` is set.
+    """
+    scan(cells, point, radius, found)
+    keep_within(found, radius, skipped)
+
+
+cdef inline void sort_nearest(Found* found) noexcept nogil:
+    """Order by distance. A rank is a count of nearer entries, which takes no branch."""
+    cdef int count = found.count, k, j, rank
+    cdef double own
+    if 2 * count > found.capacity and not reserve(found, 2 * count):
+        return
+    for k in range(count):
+        own = found.r2[k]
+        rank = 0
+        for j in range(count):
+            rank += (found.r2[j] < own) | ((found.r2[j] == own) & (j < k))
+        rank += count
+        found.x[rank], found.y[rank], found.z[rank] = found.x[k], found.y[k], found.z[k]
+        found.r2[rank], found.index[rank] = own, found.index[k]
+    for k in range(count):
+        found.x[k], found.y[k], found.z[k] = found.x[count + k], found.y[count + k], found.z[count + k]
+        found.r2[k], found.index[k] = found.r2[count + k], found.index[count + k]

@@ -1,0 +1,1 @@
+"""LAMMPS and PLUMED inputs, to copy or to run with `waterprint simulate`."""

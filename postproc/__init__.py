@@ -1,0 +1,1 @@
+"""Analyses of a run: Information Imbalance and persistent homology."""

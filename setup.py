@@ -1,0 +1,45 @@
+"""Builds each file of cython_ext/ into a module of waterprint._kernels.
+
+WATERPRINT_BUILD=checked turns bounds checks on; WATERPRINT_BUILD=portable leaves the AVX2 code out.
+"""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+MODE = os.environ.get("WATERPRINT_BUILD", "release")
+
+# No -march=native, since clusters build on one processor and run on another, and no -ffast-math,
+# since NaN has a meaning. The two -fno flags only let loops with sqrt or a comparison vectorise.
+FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-Wno-psabi"]
+
+extensions = [
+    Extension(
+        f"waterprint._kernels.{source.stem}",
+        [str(source)],
+        include_dirs=["cython_ext"],
+        depends=[str(header) for header in Path("cython_ext").glob("*.h")],
+        define_macros=[("WATERPRINT_PORTABLE", "1")] if MODE == "portable" else [],
+        extra_compile_args=FLAGS,
+    )
+    for source in sorted(Path("cython_ext").glob("*.pyx"))
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        include_path=["cython_ext"],
+        build_dir=f"build/cython-{MODE}",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": MODE == "checked",
+            "initializedcheck": MODE == "checked",
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

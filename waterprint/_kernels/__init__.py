@@ -1,0 +1,1 @@
+"""Compiled from cython_ext/."""

@@ -1,0 +1,14 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Indices
+
+class Grid:
+    order: Indices
+    def __init__(self, points: Floats, lattice: Floats, spacing: float) -> None: ...
+    def __len__(self) -> int: ...
+    def pairs(self, centres: Indices, radius: float) -> tuple[NDArray[np.intp], Indices, Floats]: ...
+
+def nearest_within(
+    grid: Grid, points: Floats, skipped: Indices, radius: float, nearest: Indices, vectors: Floats
+) -> None: ...

@@ -1,0 +1,1 @@
+"""Per-molecule descriptors: their table, their settings and their computation."""

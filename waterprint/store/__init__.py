@@ -1,0 +1,1 @@
+"""The H5MD file of a run."""
