@@ -1,0 +1,20 @@
+"""Eight floats at a time. Floats that are not negative order as their bits do, and integers compare faster."""
+from libc.stdint cimport int32_t
+
+
+cdef extern from "singles.h" nogil:
+    ctypedef float float8
+    ctypedef int32_t bits8
+
+    float8 load8(const float* address)
+    bits8 bits_of8(float8 vector)
+    float8 floats_of8(bits8 vector)
+    bits8 splat8(int32_t value)
+    bits8 less8(bits8 a, bits8 b)
+    bits8 select8(bits8 mask, bits8 yes, bits8 no)
+    bits8 min8(bits8 a, bits8 b)
+    bits8 max8(bits8 a, bits8 b)
+    bint any8(bits8 mask)
+    int32_t lane8(bits8 vector, int index)
+    int32_t bits_of(float value)
+    float float_of(int32_t bits)

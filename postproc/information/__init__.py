@@ -1,0 +1,6 @@
+"""The Information Imbalance: on any arrays, and as a study of a run's order parameters and SOAP."""
+
+from .measure import imbalance, imbalance_floor
+from .selection import Selection, select_features
+
+__all__ = ["Selection", "imbalance", "imbalance_floor", "select_features"]

@@ -1,0 +1,119 @@
+"""Greedy selection of the columns that best predict a target."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from waterprint._kernels import greedy as kernels
+from waterprint._kernels.ranks import TIE
+from waterprint.arrays import Floats
+from waterprint.errors import WaterprintError
+from waterprint.threads import map_slices
+
+from .checks import checked_tables
+from .products import map_row_blocks
+from .space import MOST_TABULATED, Rows, Space
+
+# A column whose range is this small beside its size varies only by rounding.
+CONSTANT = 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The outcome of `select_features`."""
+
+    features: Rows  # column indices, in the order chosen
+    imbalances: Floats  # Δ(the columns so far → target), after each round
+    constant: Rows  # the columns that were left out because they do not vary
+
+
+def select_features(x: ArrayLike, target: ArrayLike, n: int) -> Selection:
+    """Choose `n` columns of `x`, adding in each round the one that lowers Δ(chosen → target) most.
+
+    `x` has shape (N, d), and its columns are standardised; `target`, of shape (N,) or (N, k), is left as it
+    is. Every column is scored exactly in every round, and of equal scores the first column wins.
+    """
+    candidates, goal = checked_tables(x=x, target=target)
+    if len(goal) > MOST_TABULATED:
+        raise WaterprintError(
+            f"selection ranks all pairs of points, and takes at most {MOST_TABULATED}, not {len(goal)}: "
+            "give it a random sample of the rows"
+        )
+    if not varying(goal).any():
+        raise WaterprintError("the target is constant, so no column can predict it")
+    return select(Candidates.of(candidates), Space(goal), n)
+
+
+def varying(table: NDArray[np.number]) -> NDArray[np.bool_]:
+    """Which columns are not constant."""
+    low, high = table.min(axis=0).astype(float), table.max(axis=0).astype(float)
+    return high - low > CONSTANT * np.maximum(-low, high)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Standardised columns, laid out for the kernels."""
+
+    indices: Rows  # where each came from
+    constant: Rows
+    columns: Floats  # (columns, N)
+    blocks: NDArray[np.float32]  # (blocks, N, BLOCK)
+    spans: Floats
+
+    @classmethod
+    def of(cls, table: NDArray[np.number]) -> "Candidates":
+        varies = varying(table)
+        indices = np.flatnonzero(varies)
+        columns = np.empty((len(indices), len(table)))
+        blocks = np.zeros((-(-len(indices) // kernels.BLOCK), len(table), kernels.BLOCK), np.float32)
+        for number, block in enumerate(blocks):
+            part = slice(number * kernels.BLOCK, (number + 1) * kernels.BLOCK)
+            values = columns[part]
+            values[:] = table[:, indices[part]].T
+            values -= values.mean(axis=1, keepdims=True)
+            values /= np.ptp(values, axis=1, keepdims=True)  # or the squares of tiny values would vanish
+            values /= values.std(axis=1, keepdims=True)
+            block[:, : len(values)] = values.T
+        return cls(indices, np.flatnonzero(~varies), columns, blocks, np.ptp(columns, axis=1))
+
+
+def select(candidates: Candidates, target: Space, n: int) -> Selection:
+    available = len(candidates.indices)
+    if not isinstance(n, Integral) or not 1 <= n <= available:
+        raise WaterprintError(
+            f"cannot select {n!r} features: give a whole number from 1 to the {available} columns that vary "
+            f"({len(candidates.constant)} more are constant)"
+        )
+    ranks = target.tabulate()
+    chosen: list[int] = []
+    scores = []
+    for _ in range(n):
+        totals = _totals_added(candidates, chosen, ranks) if chosen else _totals_alone(candidates, ranks)
+        totals[chosen] = np.iinfo(totals.dtype).max
+        chosen.append(int(totals.argmin()))
+        scores.append(totals.min() / kernels.WHOLE / len(target) ** 2)
+    return Selection(candidates.indices[chosen], np.array(scores), candidates.constant)
+
+
+def _totals_alone(candidates: Candidates, ranks: NDArray[np.uint16]) -> NDArray[np.int64]:
+    def score(part: slice) -> list[int]:
+        return [
+            kernels.score_alone(column, column.argsort(), TIE * span, ranks)
+            for column, span in zip(candidates.columns[part], candidates.spans[part], strict=True)
+        ]
+
+    return np.concatenate(map_slices(score, len(candidates.columns), smallest=16))
+
+
+def _totals_added(candidates: Candidates, chosen: list[int], ranks: NDArray[np.uint16]) -> NDArray[np.int64]:
+    present = candidates.columns[chosen]
+    ties = TIE * np.hypot(np.linalg.norm(candidates.spans[chosen]), candidates.spans)
+
+    def score(rows: Rows) -> NDArray[np.int64]:
+        neighbours = kernels.list_neighbours(present, rows, ranks)
+        return kernels.score_added(candidates.blocks, candidates.columns, ties, present, rows, neighbours)
+
+    # Points that lie close together walk past the same neighbours, which then stay in the cache.
+    return np.sum(map_row_blocks(score, present[0].argsort(), len(ranks)), axis=0)

@@ -1,0 +1,20 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats
+
+BLOCK: int
+WHOLE: int
+
+def score_alone(column: Floats, order: NDArray[np.intp], tie: float, ranks: NDArray[np.uint16]) -> int: ...
+def list_neighbours(
+    chosen: Floats, rows: NDArray[np.intp], ranks: NDArray[np.uint16]
+) -> NDArray[np.uint64]: ...
+def score_added(
+    blocks: NDArray[np.float32],
+    columns: Floats,
+    ties: Floats,
+    chosen: Floats,
+    rows: NDArray[np.intp],
+    neighbours: NDArray[np.uint64],
+) -> NDArray[np.int64]: ...
