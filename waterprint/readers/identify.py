@@ -14,8 +14,8 @@ from ..frame import Frame
 from ..lattice import Lattice
 from .atoms import Atoms, Labels, stated_elements
 from .geometry import SITE_REACH, elements_from_geometry
+from .units import LENGTH_UNITS
 
-LENGTH_UNITS = {"angstrom": 1.0, "nm": 10.0, "bohr": 0.529177210903}
 OH_LENGTHS = (0.8, 1.3)  # Å
 BEAD_SPACINGS = (2.0, 4.0)  # Å, to the nearest bead
 SAMPLED_ATOMS = 200
@@ -75,59 +75,64 @@ def _first_plausible(clues: Clues) -> tuple[Frame, str]:
             errors.append(error)
         else:
             return frame, how
-    labels = ", ".join(np.unique(_type_labels(clues.atoms))[:12])
-    cause = errors[0] if errors else "no water found: no atom has two hydrogens at water's distances"
-    raise WaterprintError(
-        f"{str(cause).rstrip('.')}{'' if str(cause).endswith('?') else '.'} The atoms are labelled {labels}: "
-        "name the water's oxygen or bead with --oxygen, or give a matching --topology"
-    )
+    types = _type_labels(clues.atoms)
+    cause = str(errors[0]) if errors else "no water found: the distances do not show which atoms are water"
+    cure = "It does not label its atoms: give a --topology"
+    if types is not None:
+        cure = (
+            f"The atoms are labelled {', '.join(np.unique(types)[:12])}: name the water's oxygen or bead with "
+            "--oxygen, or give a matching --topology"
+        )
+    raise WaterprintError(f"{cause}{'' if cause.endswith('?') else '.'} {cure}")
 
 
 def _candidates(clues: Clues, blank: Frame) -> Iterator[tuple[Labels, str]]:
-    stated = stated_elements(clues.atoms)
-    if stated is not None and not (clues.oxygen or clues.hydrogen):
+    stated, is_told = stated_elements(clues.atoms), bool(clues.oxygen or clues.hydrogen)
+    if stated is not None and not is_told:
         yield stated
-    types = _type_labels(clues.atoms)
-    guessed = elements_from_geometry(types, blank.turned_positions, blank.lattice)
-    if clues.oxygen or clues.hydrogen:
-        yield _as_told(clues, guessed if stated is None else stated[0], guessed), "the options"
+    types, is_oxygen = _type_labels(clues.atoms), _labelled(clues.atoms, clues.oxygen, "oxygen")
+    guessed = elements_from_geometry(types, blank, is_oxygen)
+    if is_told:
+        yield _as_told(clues, is_oxygen, guessed if stated is None else stated[0], guessed), "the options"
     elif (guessed == "O").any():
-        yield guessed, f"geometry (oxygen is {', '.join(np.unique(types[guessed == 'O']))})"
-    elif (types == types[0]).all() and (types[0].isdecimal() or types[0].upper() == BEAD.upper()):
-        yield np.full(len(types), BEAD), "geometry (one type, taken as beads)"
+        which = "" if types is None else f" (oxygen is {', '.join(np.unique(types[guessed == 'O']))})"
+        yield guessed, f"geometry{which}"
+    elif types is None or ((types == types[0]).all() and (types[0].isdecimal() or types[0].upper() == "MW")):
+        yield np.full(len(blank), BEAD), "geometry (all atoms alike, taken as beads)"
 
 
-def _type_labels(atoms: Atoms) -> Labels:
-    given = (labels for labels in (atoms.types, atoms.names, atoms.elements) if labels is not None)
-    return next(given, np.full(atoms.count, "1"))
+def _label_columns(atoms: Atoms) -> list[Labels]:
+    return [labels for labels in (atoms.types, atoms.names, atoms.elements) if labels is not None]
 
 
-def _as_told(clues: Clues, known: Labels, guessed: Labels) -> Labels:
+def _type_labels(atoms: Atoms) -> Labels | None:
+    return next(iter(_label_columns(atoms)), None)
+
+
+def _as_told(clues: Clues, is_oxygen: Flags, known: Labels, guessed: Labels) -> Labels:
     """Elements by the options. Other atoms keep what is known of them, short of being water."""
     elements = known.astype("U2")
     if clues.oxygen:
         elements[(elements == "O") | (elements == BEAD)] = OTHER
-    if clues.hydrogen:
-        elements[_labelled(clues.atoms, clues.hydrogen, "hydrogen")] = "H"
-    elif not (elements == "H").any():
+    if not (elements[~is_oxygen] == "H").any():
         elements[guessed == "H"] = "H"
-    if clues.oxygen:
-        is_oxygen = _labelled(clues.atoms, clues.oxygen, "oxygen")
-        holds_hydrogens = clues.hydrogen or (guessed[is_oxygen] == "O").any()
-        elements[is_oxygen] = "O" if holds_hydrogens else BEAD
-    elements[(guessed == VIRTUAL) & (elements != "O") & (elements != BEAD)] = VIRTUAL
+    elements[guessed == VIRTUAL] = VIRTUAL
+    elements[_labelled(clues.atoms, clues.hydrogen, "hydrogen")] = "H"
+    elements[is_oxygen] = "O" if clues.hydrogen or (guessed[is_oxygen] == "O").any() else BEAD
     return elements
 
 
 def _labelled(atoms: Atoms, wanted: Sequence[str], option: str) -> Flags:
-    columns = [labels for labels in (atoms.types, atoms.names, atoms.elements) if labels is not None]
-    present = sorted({str(label) for column in columns for label in np.unique(column)} - {""})
+    flags = np.zeros(atoms.count, bool)
+    columns = _label_columns(atoms)
     for label in wanted:
-        if label not in present:
+        if not any((column == label).any() for column in columns):
+            present = ", ".join(sorted({str(name) for column in columns for name in np.unique(column)})[:30])
             raise WaterprintError(
-                f"--{option} {label}: the atoms' types and names are {', '.join(present[:30])}"
+                f"--{option} {label}: the atoms' types and names are {present or 'not given'}"
             )
-    return np.any([np.isin(column, wanted) for column in columns], axis=0)
+        flags |= np.any([column == label for column in columns], axis=0)
+    return flags
 
 
 def _sampled_pairs(lattice: Lattice, points: Floats, radius: float) -> tuple[np.ndarray, Floats]:

@@ -1,5 +1,7 @@
 """Frames from the objects of ASE and MDAnalysis."""
 
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,9 @@ from ..elements import VIRTUAL
 from ..errors import WaterprintError
 from ..frame import Frame
 from .atoms import Atoms
+from .dcd import Dcd
 from .identify import Clues, identify
+from .source import Snapshot, Source, cell_from_numbers
 
 
 def frame_from_object(system: Any) -> tuple[Frame, Indices | None]:
@@ -17,25 +21,70 @@ def frame_from_object(system: Any) -> tuple[Frame, Indices | None]:
 
     A group picks the waters whose oxygens it holds. Their neighbours come from its whole universe.
     """
-    if hasattr(system, "get_chemical_symbols"):
+    if _is_ase(system):
         return identify(Clues(ase_atoms(system), system.positions, system.cell.array, system.pbc))[0], None
     if not hasattr(system, "universe"):
         raise WaterprintError(
             f"expected a Frame, an ASE Atoms or an MDAnalysis AtomGroup, not {type(system).__name__}"
         )
     universe = system.universe
-    cell = universe_cell(universe)
+    cell = _universe_cell(universe)
     if cell is None:
         raise WaterprintError("the universe has no cell: set its dimensions, or make a Frame with pbc=False")
     frame, _ = identify(Clues(universe_atoms(universe), universe.atoms.positions, cell, np.ones(3, bool)))
-    return frame, picked_rows(frame, system.atoms.ix)
-
-
-def picked_rows(frame: Frame, atoms: Indices) -> Indices | None:
-    picked = np.isin(frame.water.oxygens, atoms)
+    picked = np.isin(frame.water.oxygens, system.atoms.ix)
     if not picked.any():
         raise WaterprintError("the group holds no water oxygen")
-    return None if picked.all() else np.flatnonzero(picked).astype(np.intc)
+    return frame, None if picked.all() else np.flatnonzero(picked).astype(np.intc)
+
+
+def source_from_object(system: Any) -> Source:
+    """The frames of a Universe, or of one ASE Atoms or a sequence of them."""
+    if hasattr(system, "universe"):
+        if len(system.atoms) < len(system.universe.atoms):
+            raise WaterprintError(
+                "a frame holds every atom: read the group's universe, or `describe` the group"
+            )
+        return _Universe(system.universe)
+    images = [system] if _is_ase(system) else system
+    if not (hasattr(images, "__len__") and len(images) and _is_ase(images[0])):
+        raise WaterprintError(
+            f"expected files, ASE Atoms or an MDAnalysis Universe, not {type(system).__name__}"
+        )
+    return _Images(images)
+
+
+class _Images(Source):
+    def __init__(self, images: Any) -> None:
+        super().__init__("the ASE Atoms")
+        self._images = images
+        self.indexed([len(image) for image in images])
+
+    def snapshot(self, index: int) -> Snapshot:
+        image = self._images[index]
+        return Snapshot(image.positions, cell_from_numbers(image.cell.array), image.pbc, image.numbers)
+
+    def atoms(self, index: int) -> Atoms:
+        return ase_atoms(self._images[index])
+
+
+class _Universe(Source):
+    def __init__(self, universe: Any) -> None:
+        super().__init__("the Universe")
+        self._universe = universe
+        # Its clock is not taken, since MDAnalysis makes one up where a file has none.
+        self.indexed(np.full(len(universe.trajectory), len(universe.atoms)))
+
+    def snapshot(self, index: int) -> Snapshot:
+        self._universe.trajectory[index]
+        return Snapshot(self._universe.atoms.positions, _universe_cell(self._universe))
+
+    def atoms(self, index: int) -> Atoms:
+        return universe_atoms(self._universe)
+
+
+def _is_ase(system: Any) -> bool:
+    return hasattr(system, "get_chemical_symbols")
 
 
 def ase_atoms(system: Any) -> Atoms:
@@ -68,7 +117,13 @@ def universe_atoms(universe: Any) -> Atoms:
     )
 
 
-def universe_cell(universe: Any) -> Floats | None:
-    from MDAnalysis.lib.mdamath import triclinic_vectors
-
-    return None if universe.dimensions is None else triclinic_vectors(universe.dimensions, np.float64)
+def _universe_cell(universe: Any) -> Floats | None:
+    if universe.dimensions is None:
+        return None
+    reader = getattr(universe.trajectory, "active_reader", universe.trajectory)
+    if reader.format == "DCD" and not reader.transformations:
+        # MDAnalysis rebuilds CHARMM's cell from lengths and angles, which turns it against the atoms.
+        with closing(Dcd(Path(reader.filename))) as file:
+            if file.has_symmetric_cell:
+                return file.snapshot(reader.frame).cell
+    return cell_from_numbers(universe.dimensions)

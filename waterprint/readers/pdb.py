@@ -1,0 +1,72 @@
+"""PDB, with one model or many."""
+
+from pathlib import Path
+
+from ..arrays import Floats
+from .atoms import Atoms
+from .fields import decoded, fixed_fields, fixed_positions
+from .gro import titled
+from .source import Snapshot, cell_from_numbers
+from .text import CutShortError, Heading, Lines, TextSource, numbers_of
+
+ATOM_RECORDS = (b"ATOM", b"HETATM")
+POSITIONS_END = 54
+
+
+def _is_atom(line: bytes) -> bool:
+    """Of an atom's alternative locations, the first stands for it."""
+    return line.startswith(ATOM_RECORDS) and line[16:17] not in (b"B", b"C", b"D")
+
+
+class Pdb(TextSource):
+    def __init__(self, path: Path) -> None:
+        self._cells: list[bytes] = []  # each frame's CRYST1 record
+        self._cell, self._cell_count, self._size = b"", 0, 0
+        super().__init__(path)
+        if 0 < self._cell_count < len(self):
+            self.notes.append(
+                "some models have no CRYST1, and take the one before; if the volume changed, give --cell"
+            )
+
+    def scan(self, lines: Lines) -> Heading | None:
+        size, title = 0, b""
+        while (line := lines.next()) and not (line.startswith(b"END") and size):
+            if _is_atom(line):
+                if len(line) < POSITIONS_END and not line.endswith(b"\n"):
+                    raise CutShortError
+                size += 1
+            elif line.startswith((b"MODEL", b"CRYST1")) and size:
+                lines.seek(lines.offset - len(line))
+                break
+            elif line.startswith(b"CRYST1"):
+                self._cell = self._cell if line == self._cell else line
+                self._cell_count += 1
+            elif line.startswith(b"TITLE"):
+                title = line
+        if not line and 0 < size < self._size:
+            raise CutShortError
+        if not size:
+            return None
+        self._size = size
+        self._cells.append(self._cell)
+        return titled(size, title)
+
+    def snapshot(self, index: int) -> Snapshot:
+        return Snapshot(fixed_positions(self._lines(index), 30, 8), _cell(self._cells[index]))
+
+    def atoms(self, index: int) -> Atoms:
+        lines = self._lines(index)
+        names, residues, elements = (
+            decoded(fixed_fields(lines, *span)) for span in ((12, 4), (17, 4), (76, 2))
+        )
+        return Atoms(len(lines), names, residues, elements)
+
+    def _lines(self, index: int) -> list[bytes]:
+        return list(filter(_is_atom, self.text(index).split(b"\n")))
+
+
+def _cell(record: bytes) -> Floats | None:
+    if not record:
+        return None
+    numbers = numbers_of(b" ".join(record[6:].split()[:6]), "the lengths and angles of CRYST1")
+    return None if numbers[:3] == [1, 1, 1] else cell_from_numbers(numbers)  # 1 Å stands for no cell

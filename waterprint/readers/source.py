@@ -1,0 +1,104 @@
+"""What every format provides: an index of its frames, and any one of them on request."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from warnings import catch_warnings
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Flags, Floats
+from ..errors import WaterprintError
+from .atoms import Atoms
+
+CUT_SHORT = "the last frame is cut short, and is left out"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One frame as stored, in Å. Whatever the file leaves out is None."""
+
+    positions: Floats
+    cell: Floats | None
+    pbc: Flags | None = None
+    identity: Floats | None = None  # differs between frames whose atoms, or their order, differ
+
+
+class Source(ABC):
+    """The whole frames of one file. It holds the file open only from a read until `close`."""
+
+    def __init__(self, name: object) -> None:
+        self.name = str(name)
+        self.notes: list[str] = []
+
+    def indexed(
+        self,
+        sizes: Sequence[int] | NDArray,
+        steps: Sequence[int] | NDArray = (),
+        times: Sequence[float] | NDArray = (),
+    ) -> None:
+        """Record each frame's atom count, step and time in ps. A clock with gaps, or stopped, is dropped."""
+        self.sizes = np.array(sizes, np.int64)
+        self.steps, self.times = (
+            np.array(clock, kind)
+            if len(clock) == len(sizes) and (len(clock) < 3 or np.ptp(clock) > 0)
+            else None
+            for clock, kind in ((steps, np.int64), (times, float))
+        )
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def atoms(self, index: int) -> Atoms:
+        """What the file says about the atoms of a frame."""
+        return Atoms(int(self.sizes[index]))
+
+    @abstractmethod
+    def snapshot(self, index: int) -> Snapshot: ...
+
+    def close(self) -> None:  # noqa: B027
+        pass
+
+
+@contextmanager
+def blamed_on(place: str, kind: str = "") -> Iterator[None]:
+    """Say where an error arose. The libraries raise all sorts on a damaged file, which is bad input too."""
+    try:
+        yield
+    except WaterprintError as error:
+        raise WaterprintError(f"{place}: {error}") from error
+    except MemoryError:
+        raise
+    except Exception as error:
+        detail = " ".join(str(error).split())[:200] or type(error).__name__
+        raise WaterprintError(
+            f"{place}: damaged, or not a valid {kind or 'trajectory'} ({detail})"
+        ) from error
+
+
+def quietly() -> catch_warnings:
+    """Silence a library's remarks on what a file leaves out."""
+    return catch_warnings(action="ignore")
+
+
+def cell_from_numbers(numbers: Sequence[float] | Floats) -> Floats | None:
+    """A cell from one edge, three edges, three edges and three angles, or three vectors. None if all zero."""
+    values = np.asarray(numbers, float).ravel()
+    if len(values) not in (1, 3, 6, 9):
+        raise WaterprintError(
+            f"a cell is 1 or 3 lengths, 3 lengths and 3 angles, or 3 vectors, not {len(values)} numbers"
+        )
+    if not values[: 9 if len(values) == 9 else 3].any():
+        return None
+    if len(values) == 9:
+        return values.reshape(3, 3)
+    if len(values) < 6 or (values[3:] == 90).all():
+        return np.diag(np.broadcast_to(values[:3], 3))
+    alpha, beta, gamma = np.cos(np.radians(values[3:]))
+    try:
+        directions = np.linalg.cholesky([[1, gamma, beta], [gamma, 1, alpha], [beta, alpha, 1]])
+    except np.linalg.LinAlgError:
+        raise WaterprintError(f"no cell has the angles {values[3:].tolist()}") from None
+    return values[:3, None] * directions

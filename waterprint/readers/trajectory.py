@@ -1,0 +1,193 @@
+"""The chosen frames of one run, from one file or many."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import WaterprintError
+from ..frame import Frame
+from .cells import given_cells, periodic_axes
+from .formats import open_source, read_topology
+from .identify import Clues, identify
+from .objects import source_from_object
+from .options import Reading
+from .source import Snapshot, Source, blamed_on
+from .timeline import in_order, join
+from .units import LENGTH_UNITS
+
+# Å. Above the rounding of any format, and below the distance that ice's atoms move as they vibrate.
+SAME_PLACE = 0.03
+
+
+class Trajectory:
+    """Frames by index. Opening it indexes the files and finds the water; frames are read on request.
+
+    steps, times: of each frame, in ps, or None where the files do not say.
+    first: the first frame. found: how its water was found. notes: what was left out or assumed.
+    """
+
+    def __init__(self, inputs: Any, reading: Reading) -> None:
+        self._reading = reading
+        self._unit = LENGTH_UNITS[reading.length_unit]
+        self._cells = (
+            None if isinstance(reading.cell, tuple) and not reading.cell else given_cells(reading.cell)
+        )
+        self._pbc = None if reading.pbc is None else periodic_axes(reading.pbc)
+        self._open: Source | None = None
+        opened = _open_all(inputs)
+        given = [source for source in opened if len(source)]
+        if not given:
+            raise WaterprintError("; ".join([f"{opened[0].name}: it holds no whole frame", *opened[0].notes]))
+        self._sources = in_order(given)
+        self._ends = np.cumsum([len(source) for source in self._sources])
+        try:
+            notes = self._choose_frames()
+            self._find_water()
+        finally:
+            self.close()
+        if self._sources != given:
+            notes.append("the files are read in the order of their steps, not as listed")
+        self.notes = [f"{source.name}: {note}" for source in opened for note in source.notes] + notes
+
+    def _choose_frames(self) -> list[str]:
+        reading, timeline = self._reading, join(self._sources, self._same)
+        chosen = slice(reading.start, reading.stop, reading.stride)
+        self._places = timeline.places[chosen]
+        if not len(self._places):
+            raise WaterprintError(f"start and stop leave none of the {len(timeline.places)} frames")
+        # A frame's number in the whole run stands in for a step that is not known.
+        self.numbers = range(len(timeline.places))[chosen]
+        self.steps = None if timeline.steps is None else timeline.steps[chosen]
+        self.times = None if timeline.times is None else timeline.times[chosen]
+        if reading.timestep is not None:
+            self.times = (
+                np.array(self.numbers if self.steps is None else self.steps, float) * reading.timestep
+            )
+        sizes = np.concatenate([source.sizes for source in self._sources])[self._places]
+        if changed := int(np.argmax(sizes != sizes[0])):
+            number = self.numbers[changed]
+            raise WaterprintError(
+                f"{self._locate(self._places[changed])[0].name}: the number of atoms changes from "
+                f"{sizes[0]} to {sizes[changed]} at frame {number}. A run keeps its atoms: take the parts "
+                f"one at a time, with --stop {number} and --start {number}"
+            )
+        return timeline.notes
+
+    def _find_water(self) -> None:
+        reading, (source, index) = self._reading, self._locate(self._places[0])
+        snapshot = self._snapshot(self._places[0])
+        self._identity = type(source), snapshot.identity
+        topology = None if reading.topology is None else read_topology(Path(reading.topology))
+        with blamed_on(source.name):
+            size = len(snapshot.positions)
+            if not size:
+                raise WaterprintError("it holds no atoms")
+            if topology is not None and topology.count != size:
+                raise WaterprintError(
+                    f"it has {size} atoms, but the topology {reading.topology} has {topology.count}"
+                )
+            pbc = next(flags for flags in (self._pbc, snapshot.pbc, np.ones(3, bool)) if flags is not None)
+            _require_cell(snapshot, pbc)
+            clues = Clues(
+                topology or source.atoms(index),
+                snapshot.positions,
+                snapshot.cell,
+                pbc,
+                reading.oxygen,
+                reading.hydrogen,
+            )
+            self.first, self.found = identify(clues, self._unit)
+        self.first.step, self.first.time = self._clock(0)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self.frames()
+
+    def frames(self, start: int = 0) -> Iterator[Frame]:
+        try:
+            for index in range(start, len(self)):
+                yield self[index]
+        finally:
+            self.close()
+
+    def __getitem__(self, index: int) -> Frame:
+        if index == 0:
+            return self.first
+        place = self._places[index]
+        snapshot = self._snapshot(place)
+        source, own_index = self._locate(place)
+        with blamed_on(f"{source.name}, frame {own_index}"):
+            kind, identity = self._identity
+            if type(source) is kind and not np.array_equal(snapshot.identity, identity):  # type: ignore[arg-type]
+                raise WaterprintError(
+                    "its atoms are not the first frame's, or not in the same order: write them with their "
+                    "ids, or sorted (dump_modify sort id)"
+                )
+            _require_cell(snapshot, self.first.pbc)
+            return self.first.moved(snapshot.positions, snapshot.cell, *self._clock(index))
+
+    def close(self) -> None:
+        """Let go of the file. Reading another frame opens it again."""
+        if self._open is not None:
+            self._open.close()
+
+    def _clock(self, index: int) -> tuple[int | None, float | None]:
+        step = None if self.steps is None else int(self.steps[index])
+        return step, None if self.times is None else float(self.times[index])
+
+    def _locate(self, place: int) -> tuple[Source, int]:
+        which = self._ends.searchsorted(place, "right")
+        source = self._sources[which]
+        return source, int(place - self._ends[which] + len(source))
+
+    def _snapshot(self, place: int) -> Snapshot:
+        source, index = self._locate(place)
+        if source is not self._open:
+            self.close()
+            self._open = source
+        with blamed_on(f"{source.name}, frame {index}", "frame"):
+            snapshot = source.snapshot(index)
+            if self._unit != 1:
+                cell = None if snapshot.cell is None else snapshot.cell * self._unit
+                snapshot = replace(snapshot, positions=snapshot.positions * self._unit, cell=cell)
+            if self._cells is not None:
+                step = None if source.steps is None else int(source.steps[index])
+                snapshot = replace(snapshot, cell=self._cells.of(place, self._ends[-1], step), pbc=None)
+        return snapshot
+
+    def _same(self, place: int, other_place: int) -> bool:
+        one, other = self._snapshot(place), self._snapshot(other_place)
+        if one.positions.shape != other.positions.shape or not len(one.positions):
+            return False
+        moves = np.subtract(one.positions, other.positions, dtype=float)
+        if one.cell is not None:  # a restart wraps the atoms afresh
+            moves -= np.rint(moves @ np.linalg.pinv(one.cell)) @ one.cell
+        # The ninth decile, since a wall or a frozen solute never moves.
+        return bool(np.quantile(np.linalg.norm(moves, axis=1), 0.9) < SAME_PLACE)
+
+
+def _open_all(inputs: Any) -> list[Source]:
+    if isinstance(inputs, str | PathLike):
+        inputs = [inputs]
+    elif isinstance(inputs, Iterator):
+        inputs = list(inputs)
+    if not isinstance(inputs, list | tuple):
+        return [source_from_object(inputs)]
+    if not inputs:
+        raise WaterprintError("no trajectory was given")
+    if all(isinstance(path, str | PathLike) for path in inputs):
+        return [open_source(Path(path)) for path in inputs]
+    return [source_from_object(inputs)]
+
+
+def _require_cell(snapshot: Snapshot, pbc: Any) -> None:
+    if snapshot.cell is None and pbc.any():
+        raise WaterprintError(
+            "it has no cell: give one with --cell (numbers or a file), or --pbc none for a cluster"
+        )

@@ -1,0 +1,94 @@
+"""GROMACS's XTC and TRR, decoded by MDAnalysis.
+
+Their headers are walked here: the library's own index has no steps, and counts a frame that is cut short.
+"""
+
+import struct
+from abc import abstractmethod
+from array import array
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import WaterprintError
+from .source import CUT_SHORT, Snapshot, Source, cell_from_numbers
+from .units import NM
+
+XTC_MAGIC, TRR_MAGIC = struct.pack(">i", 1995), struct.pack(">i", 1993)
+LONGEST_HEADER = 92
+
+
+class _Xdr(Source):
+    magic: bytes
+    decoder: str
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._file: Any = None
+        offsets, sizes, steps, times = array("q"), array("q"), array("q"), array("d")
+        offset, end = 0, path.stat().st_size
+        with path.open("rb", buffering=0) as stream:
+            while offset < end:
+                stream.seek(offset)
+                header = stream.read(LONGEST_HEADER)
+                length, size, step, time = self.parse(header.ljust(LONGEST_HEADER, b"\0"))
+                if not self.magic.startswith(header[:4]) or length <= 0 or size < 0:
+                    raise WaterprintError(f"damaged after {len(sizes)} whole frames, at byte {offset}")
+                if offset + length > end:
+                    self.notes.append(CUT_SHORT)
+                    break
+                if size:
+                    offsets.append(offset)
+                    sizes.append(size)
+                    steps.append(step)
+                    times.append(time)
+                offset += length
+        self._offsets = np.array(offsets)
+        # A step is stored in 32 bits, which long runs overflow.
+        self.indexed(sizes, np.unwrap(steps, period=1 << 32), times)
+
+    @abstractmethod
+    def parse(self, header: bytes) -> tuple[int, int, int, float]:
+        """A frame's length in bytes, its number of positions, its step and its time."""
+
+    def snapshot(self, index: int) -> Snapshot:
+        if self._file is None:
+            from MDAnalysis.lib.formats import libmdaxdr
+
+            self._file = getattr(libmdaxdr, self.decoder)(self.name)
+        if self.sizes[index] != self._file.n_atoms:  # the decoder's buffer is sized by the first frame
+            raise WaterprintError(
+                f"it has {self.sizes[index]} atoms, but the file began with {self._file.n_atoms}"
+            )
+        # The decoder takes frame 0 to be at byte 0, but a TRR may begin with velocities alone.
+        self._file.set_offsets(np.array([0, self._offsets[index]]))
+        self._file.seek(1)
+        frame = self._file.read()
+        return Snapshot(
+            np.multiply(frame.x, NM, dtype=float), cell_from_numbers(frame.box.astype(float) * NM)
+        )
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+            self._file = None
+
+
+class Xtc(_Xdr):
+    magic, decoder = XTC_MAGIC, "XTCFile"
+
+    def parse(self, header: bytes) -> tuple[int, int, int, float]:
+        size, step, time, packed = struct.unpack(">4x2if72xi", header)
+        return (56 + 12 * max(size, 0) if size <= 9 else 92 + (packed + 3) // 4 * 4), size, step, time
+
+
+class Trr(_Xdr):
+    magic, decoder = TRR_MAGIC, "TRRFile"
+
+    def parse(self, header: bytes) -> tuple[int, int, int, float]:
+        *blocks, size, step = struct.unpack_from(">24x12i", header)
+        box, positions, velocities, forces = blocks[2], *blocks[7:]
+        is_double = box == 72 or max(positions, velocities, forces) == 24 * size
+        (time,) = struct.unpack_from(">d" if is_double else ">f", header, 76)
+        return (92 if is_double else 84) + sum(blocks), size if positions else 0, step, time
