@@ -2,11 +2,12 @@
 
 from itertools import product
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
-from ..arrays import Floats
-from ..lattice import Lattice
+from waterprint.arrays import Floats
+from waterprint.lattice import Lattice
 
 BOND = 2.75  # Å between oxygens, which gives 0.934 g/cm³
 EDGES = BOND * np.array([(8 / 3) ** 0.5, 8**0.5, 8 / 3])  # of the rectangular cell; z is the c axis
@@ -54,21 +55,19 @@ def write_data(path: Path, molecules: Floats, edges: Floats) -> None:
     atoms = np.arange(3 * count)
     oxygen, first, second = atoms.reshape(-1, 3).T + 1
     bonded = np.stack([oxygen, first, oxygen, second], axis=1).reshape(-1, 2)
+    placed = np.column_stack([atoms // 3 + 1, 1 + (atoms % 3 > 0), molecules.reshape(-1, 3)])
     with path.open("w") as file:
         file.write(f"Proton-disordered ice Ih\n\n{3 * count} atoms\n{2 * count} bonds\n{count} angles\n")
         file.write("2 atom types\n1 bond types\n1 angle types\n\n")
         file.writelines(f"0 {edge:.4f} {axis}lo {axis}hi\n" for edge, axis in zip(edges, "xyz", strict=True))
-        for title, row, columns in [
-            (
-                "Atoms # full",
-                "%d %d %d 0 %.4f %.4f %.4f",
-                [atoms // 3 + 1, 1 + (atoms % 3 > 0), molecules.reshape(-1, 3)],
-            ),
-            ("Bonds", "%d 1 %d %d", [bonded]),
-            ("Angles", "%d 1 %d %d %d", [first, oxygen, second]),
-        ]:
-            ids = np.arange(len(columns[0])) + 1
-            np.savetxt(file, np.column_stack([ids, *columns]), row, header=f"\n{title}\n", comments="")
+        _write_section(file, "Atoms # full", "%d %d 0 %.4f %.4f %.4f", placed)
+        _write_section(file, "Bonds", "1 %d %d", bonded)
+        _write_section(file, "Angles", "1 %d %d %d", np.column_stack([first, oxygen, second]))
+
+
+def _write_section(file: TextIO, title: str, row: str, table: Floats) -> None:
+    numbered = np.column_stack([np.arange(len(table)) + 1, table])
+    np.savetxt(file, numbered, f"%d {row}", header=f"\n{title}\n", comments="")
 
 
 def _unit(vectors: Floats) -> Floats:

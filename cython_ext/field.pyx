@@ -1,0 +1,111 @@
+"""Moves values between points and a periodic grid, by quadratic B-splines.
+
+A place is a position in units of the grid's steps, within the grid or less than a step outside it.
+"""
+import numpy as np
+
+from libc.math cimport INFINITY, floor
+
+from lanes cimport vectorised
+from tree cimport Nearest, Nodes, find_nearest, nodes_of
+
+
+cdef struct Stencil:
+    # The three nodes around a place, along one axis.
+    Py_ssize_t node[3]
+    double weight[3]
+    double slope[3]
+
+
+cdef inline void find_stencil(double place, Py_ssize_t size, Stencil* stencil) noexcept nogil:
+    cdef double nearest = floor(place + 0.5), offset = place - nearest
+    cdef Py_ssize_t middle = <Py_ssize_t> nearest
+    cdef int k
+    for k in range(3):
+        stencil.node[k] = middle + k - 1
+    if middle < 1 or middle > size - 2:
+        for k in range(3):
+            stencil.node[k] = (stencil.node[k] % size + size) % size
+    stencil.weight[0] = 0.5 * (0.5 - offset) * (0.5 - offset)
+    stencil.weight[1] = 0.75 - offset * offset
+    stencil.weight[2] = 0.5 * (0.5 + offset) * (0.5 + offset)
+    stencil.slope[0], stencil.slope[1], stencil.slope[2] = offset - 0.5, -2 * offset, offset + 0.5
+
+
+cdef vectorised spread(const double[:, ::1] places, float[:, :, ::1] grid) noexcept nogil:
+    cdef Stencil x, y, z
+    cdef Py_ssize_t point
+    cdef int i, j, k
+    cdef float* row
+    for point in range(places.shape[1]):
+        find_stencil(places[0, point], grid.shape[0], &x)
+        find_stencil(places[1, point], grid.shape[1], &y)
+        find_stencil(places[2, point], grid.shape[2], &z)
+        for i in range(3):
+            for j in range(3):
+                row = &grid[x.node[i], y.node[j], 0]
+                for k in range(3):
+                    row[z.node[k]] += <float> (x.weight[i] * y.weight[j] * z.weight[k])
+
+
+def deposit(const double[:, ::1] places, shape):
+    """A grid that holds a weight of one for each of the places, which are (3, n)."""
+    cdef float[:, :, ::1] grid = np.zeros(shape, np.float32)
+    with nogil:
+        spread(places, grid)
+    return np.asarray(grid)
+
+
+cdef vectorised collect(
+    const float[:, :, ::1] grid, const double[:, ::1] places, double[::1] values, double[:, ::1] slopes
+) noexcept nogil:
+    cdef Stencil x, y, z
+    cdef Py_ssize_t point
+    cdef int i, j, k
+    cdef double node, along, rise
+    for point in range(places.shape[1]):
+        find_stencil(places[0, point], grid.shape[0], &x)
+        find_stencil(places[1, point], grid.shape[1], &y)
+        find_stencil(places[2, point], grid.shape[2], &z)
+        for i in range(3):
+            for j in range(3):
+                along = rise = 0
+                for k in range(3):
+                    node = grid[x.node[i], y.node[j], z.node[k]]
+                    along += z.weight[k] * node
+                    rise += z.slope[k] * node
+                values[point] += x.weight[i] * y.weight[j] * along
+                slopes[0, point] += x.slope[i] * y.weight[j] * along
+                slopes[1, point] += x.weight[i] * y.slope[j] * along
+                slopes[2, point] += x.weight[i] * y.weight[j] * rise
+
+
+def interpolate(const float[:, :, ::1] grid, const double[:, ::1] places):
+    """The grid's values (n,) at the places (3, n), and its slopes (3, n) per step."""
+    cdef double[::1] values = np.zeros(places.shape[1])
+    cdef double[:, ::1] slopes = np.zeros((3, places.shape[1]))
+    with nogil:
+        collect(grid, places, values, slopes)
+    return np.asarray(values), np.asarray(slopes)
+
+
+cdef vectorised search_all(
+    const Nodes* nodes, const double[:, ::1] points, double[:, ::1] ways
+) noexcept nogil:
+    cdef Nearest best = Nearest(INFINITY, [0, 0, 0], False)
+    cdef Py_ssize_t point
+    cdef int axis
+    for point in range(points.shape[0]):
+        best.r2 = INFINITY
+        find_nearest(nodes, &points[point, 0], &best)
+        for axis in range(3):
+            ways[point, axis] = best.vector[axis]
+
+
+def ways_to_nearest(tree, const double[:, ::1] points):
+    """The vector from each point to the nearest point of a tree, which must not be empty."""
+    cdef const Nodes* nodes = nodes_of(tree)
+    cdef double[:, ::1] ways = np.empty((points.shape[0], 3))
+    with nogil:
+        search_all(nodes, points, ways)
+    return np.asarray(ways)

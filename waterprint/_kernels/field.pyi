@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats
+from .tree import Tree
+
+def deposit(places: Floats, shape: tuple[int, ...]) -> NDArray[np.float32]: ...
+def interpolate(grid: NDArray[np.float32], places: Floats) -> tuple[Floats, Floats]: ...
+def ways_to_nearest(tree: Tree, points: Floats) -> Floats: ...
