@@ -5,13 +5,12 @@ of the rows nor the number of threads can change which candidate wins.
 """
 import numpy as np
 
-from libc.math cimport INFINITY, fabs, sqrt
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
+from libc.math cimport INFINITY, fabsf, sqrt, sqrtf
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 
 from lanes cimport vectorised
 from singles cimport (
-    any8, bits8, bits_of, bits_of8, float8, float_of, floats_of8, lane8, less8, load8, max8, min8, select8,
-    splat8,
+    any8, bits8, bits_of, bits_of8, float8, float_of, lane8, less8, load8, max8, min8, select8, splat8,
 )
 
 cdef enum:
@@ -23,15 +22,22 @@ BLOCK = LANES
 WHOLE = 1 << SHIFT
 
 cdef float ROUNDING = 2e-6  # generous, for a few operations in single precision
+# Neighbours are sorted on these leading bits of a float, which leaves the rest of a word for their index.
+cdef uint32_t LEADING = 0xFFFF8000
 
 
-# A neighbour is one sortable word: its squared distance as a float, then its index, then its doubled rank.
-cdef inline float present_of(uint64_t neighbour) noexcept nogil:
-    return float_of(<int32_t> (neighbour >> 32))
+cdef struct Neighbour:
+    float squared  # its distance in the chosen columns
+    uint32_t index
+    int32_t rank
 
 
-cdef inline Py_ssize_t index_of(uint64_t neighbour) noexcept nogil:
-    return <uint16_t> (neighbour >> 16)
+NEIGHBOUR = np.dtype([("squared", np.float32), ("index", np.uint32), ("rank", np.int32)])
+
+
+cdef inline int32_t onward(const Neighbour* neighbour) noexcept nogil:
+    """The bits of a squared distance that neither this neighbour nor any later one is below."""
+    return bits_of(neighbour.squared) & LEADING
 
 
 cdef inline int64_t mean_of(int64_t total, int64_t count) noexcept nogil:
@@ -67,36 +73,43 @@ def score_alone(
     return total
 
 
-cdef vectorised _list_neighbours(
-    const double[:, ::1] chosen, const Py_ssize_t[::1] rows, const uint16_t[:, ::1] ranks,
-    double[::1] squared, uint64_t[:, ::1] neighbours,
+cdef vectorised measure_from(
+    const double[:, ::1] chosen, Py_ssize_t i, double* sums, float* squared, uint32_t* keys
 ) noexcept nogil:
-    cdef Py_ssize_t r, i, j, axis, count = chosen.shape[1]
+    cdef Py_ssize_t j, axis, count = chosen.shape[1]
     cdef double own
-    for r in range(rows.shape[0]):
-        i = rows[r]
+    for j in range(count):
+        sums[j] = 0
+    for axis in range(chosen.shape[0]):
+        own = chosen[axis, i]
         for j in range(count):
-            squared[j] = 0
-        for axis in range(chosen.shape[0]):
-            own = chosen[axis, i]
-            for j in range(count):
-                squared[j] += (chosen[axis, j] - own) * (chosen[axis, j] - own)
-        squared[i] = INFINITY
-        for j in range(count):
-            neighbours[r, j] = <uint64_t> bits_of(<float> squared[j]) << 32 | j << 16 | ranks[i, j]
-        for j in range(count, neighbours.shape[1]):
-            neighbours[r, j] = neighbours[r, i]
+            sums[j] += (chosen[axis, j] - own) * (chosen[axis, j] - own)
+    sums[i] = INFINITY
+    for j in range(count):
+        squared[j] = <float> sums[j]
+        keys[j] = (bits_of(squared[j]) & LEADING) | <uint32_t> j
 
 
 def list_neighbours(const double[:, ::1] chosen, const Py_ssize_t[::1] rows, const uint16_t[:, ::1] ranks):
-    """For each of `rows`, all points in order of distance in the `chosen` columns, then endless padding."""
-    cdef double[::1] squared = np.empty(chosen.shape[1])
-    cdef uint64_t[:, ::1] neighbours = np.empty((rows.shape[0], chosen.shape[1] + STRIDE), np.uint64)
+    """For each of `rows`, all points by their distance in the `chosen` columns, then endless padding."""
+    cdef Py_ssize_t r, k, count = chosen.shape[1]
+    cdef uint32_t j
+    cdef double[::1] sums = np.empty(count)
+    cdef float[:, ::1] squared = np.empty((rows.shape[0], count), np.float32)
+    cdef uint32_t[:, ::1] keys = np.empty_like(squared, np.uint32)
+    cdef Neighbour[:, ::1] neighbours = np.empty((rows.shape[0], count + STRIDE), NEIGHBOUR)
     with nogil:
-        _list_neighbours(chosen, rows, ranks, squared, neighbours)
-    listed = np.asarray(neighbours)
-    listed.sort()
-    return listed
+        for r in range(rows.shape[0]):
+            measure_from(chosen, rows[r], &sums[0], &squared[r, 0], &keys[r, 0])
+    np.asarray(keys).sort()
+    with nogil:
+        for r in range(rows.shape[0]):
+            for k in range(count):
+                j = keys[r, k] & ~LEADING
+                neighbours[r, k] = Neighbour(squared[r, j], j, ranks[rows[r], j])
+            for k in range(count, count + STRIDE):
+                neighbours[r, k] = Neighbour(INFINITY, 0, 0)
+    return neighbours.base
 
 
 cdef inline double joint_distance(
@@ -111,86 +124,82 @@ cdef inline double joint_distance(
 
 cdef inline int64_t walk_exactly(
     const double[:, ::1] chosen, const double* column, double tie, Py_ssize_t i,
-    const uint64_t* neighbours, double reach,
+    const Neighbour* neighbour, double reach,
 ) noexcept nogil:
     """The mean rank of the nearest neighbours, which lie within the squared distance `reach`."""
-    cdef Py_ssize_t k, j, end = 0
+    cdef const Neighbour* first = neighbour
     cdef double least = INFINITY
     cdef int64_t total = 0, count = 0
-    while present_of(neighbours[end]) <= reach:
-        j = index_of(neighbours[end])
-        if present_of(neighbours[end]) + (column[i] - column[j]) ** 2 <= reach:
-            least = min(least, joint_distance(chosen, column, i, j))
-        end += 1
-    for k in range(end):
-        j = index_of(neighbours[k])
-        if present_of(neighbours[k]) + (column[i] - column[j]) ** 2 <= reach:
-            if joint_distance(chosen, column, i, j) <= least + tie:
-                total += <uint16_t> neighbours[k]
+    while float_of(onward(neighbour)) <= reach:
+        if neighbour.squared + (column[i] - column[neighbour.index]) ** 2 <= reach:
+            least = min(least, joint_distance(chosen, column, i, neighbour.index))
+        neighbour += 1
+    while neighbour != first:
+        neighbour -= 1
+        if neighbour.squared + (column[i] - column[neighbour.index]) ** 2 <= reach:
+            if joint_distance(chosen, column, i, neighbour.index) <= least + tie:
+                total += neighbour.rank
                 count += 1
     return mean_of(total, count)
 
 
 cdef struct Race:
-    # For eight candidates: the two least squared distances so far, and the low half of the nearest's word.
-    bits8 best, second, winner
+    # For eight candidates: the two least squared distances so far, and the rank of the nearest.
+    bits8 best, second, rank
 
 
-cdef inline Race entered(Race race, float8 gap, uint64_t neighbour) noexcept nogil:
-    cdef bits8 squared = bits_of8(gap * gap + present_of(neighbour))
-    race.winner = select8(less8(squared, race.best), splat8(<int32_t> neighbour), race.winner)
+cdef inline Race entered(Race race, float8 gap, const Neighbour* neighbour) noexcept nogil:
+    cdef bits8 squared = bits_of8(gap * gap + neighbour.squared)
+    race.rank = select8(less8(squared, race.best), splat8(neighbour.rank), race.rank)
     race.second = min8(race.second, max8(race.best, squared))
     race.best = min8(race.best, squared)
     return race
 
 
-cdef inline Py_ssize_t walk(
-    const float* block, Py_ssize_t i, const uint64_t* neighbours, Race* races
-) noexcept nogil:
+cdef inline void walk(const float* block, Py_ssize_t i, const Neighbour* neighbour, Race* races) noexcept nogil:
     """A further column only lengthens a distance, so stop at a neighbour already beyond every best."""
     cdef bits8 endless = splat8(bits_of(INFINITY))
     cdef Race low = Race(endless, endless, endless), high = low
     cdef float8 own_low = load8(block + i * LANES), own_high = load8(block + i * LANES + 8)
     cdef const float* other
-    cdef Py_ssize_t k = 0, step
-    while any8(less8(splat8(neighbours[k] >> 32), max8(low.best, high.best))):
-        for step in range(STRIDE):
-            other = block + index_of(neighbours[k + step]) * LANES
-            low = entered(low, load8(other) - own_low, neighbours[k + step])
-            high = entered(high, load8(other + 8) - own_high, neighbours[k + step])
-        k += STRIDE
+    while any8(less8(splat8(onward(neighbour)), max8(low.best, high.best))):
+        for _ in range(STRIDE):
+            other = block + <Py_ssize_t> neighbour.index * LANES
+            low = entered(low, load8(other) - own_low, neighbour)
+            high = entered(high, load8(other + 8) - own_high, neighbour)
+            neighbour += 1
+    low.second = min8(low.second, splat8(onward(neighbour)))
+    high.second = min8(high.second, splat8(onward(neighbour)))
     races[0], races[1] = low, high
-    return k
 
 
 cdef vectorised _score_added(
     const float[:, :, ::1] blocks, const double[:, ::1] columns, const double[::1] ties,
-    const double[:, ::1] chosen, const Py_ssize_t[::1] rows, const uint64_t[:, ::1] neighbours,
+    const double[:, ::1] chosen, const Py_ssize_t[::1] rows, const Neighbour[:, ::1] neighbours,
     int64_t[::1] totals,
 ) noexcept nogil:
-    cdef Py_ssize_t b, r, i, c, end
-    cdef int lane
+    cdef Py_ssize_t b, r, i, c
+    cdef int lane, half
     cdef Race races[2]
-    cdef float best, second, slack, reach
+    cdef float reach
     for b in range(blocks.shape[0]):
         for r in range(rows.shape[0]):
             i = rows[r]
-            end = walk(&blocks[b, 0, 0], i, &neighbours[r, 0], races)
+            walk(&blocks[b, 0, 0], i, &neighbours[r, 0], races)
             for lane in range(min(<Py_ssize_t> LANES, columns.shape[0] - b * LANES)):
-                c = b * LANES + lane
-                best = sqrt(float_of(lane8(races[lane >> 3].best, lane & 7)))
-                second = float_of(lane8(races[lane >> 3].second, lane & 7))
-                slack = ROUNDING * (best + fabs(blocks[b, i, lane])) + 2 * ties[c]
-                reach = (best + slack) * (best + slack)
-                if min(second, present_of(neighbours[r, end])) > reach:
-                    totals[c] += mean_of(<uint16_t> lane8(races[lane >> 3].winner, lane & 7), 1)
+                c, half = b * LANES + lane, lane >> 3
+                reach = sqrtf(float_of(lane8(races[half].best, lane & 7)))
+                reach += ROUNDING * (reach + fabsf(blocks[b, i, lane])) + 2 * <float> ties[c]
+                reach *= reach
+                if float_of(lane8(races[half].second, lane & 7)) > reach:
+                    totals[c] += mean_of(lane8(races[half].rank, lane & 7), 1)
                 else:
                     totals[c] += walk_exactly(chosen, &columns[c, 0], ties[c], i, &neighbours[r, 0], reach)
 
 
 def score_added(
     const float[:, :, ::1] blocks, const double[:, ::1] columns, const double[::1] ties,
-    const double[:, ::1] chosen, const Py_ssize_t[::1] rows, const uint64_t[:, ::1] neighbours,
+    const double[:, ::1] chosen, const Py_ssize_t[::1] rows, const Neighbour[:, ::1] neighbours,
 ):
     """The totals over `rows` for each of `columns` when it joins the `chosen`.
 

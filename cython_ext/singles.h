@@ -7,7 +7,6 @@ typedef int32_t bits8 __attribute__((vector_size(32), aligned(4), may_alias));
 
 #define load8(address) (*(const float8 *)(address))
 #define bits_of8(vector) ((bits8)(vector))
-#define floats_of8(vector) ((float8)(vector))
 #define splat8(value) ((bits8){0} + (int32_t)(value))
 #define less8(a, b) ((bits8)((a) < (b)))
 #define select8(mask, yes, no) (((mask) & (yes)) | (~(mask) & (no)))

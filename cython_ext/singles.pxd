@@ -8,7 +8,6 @@ cdef extern from "singles.h" nogil:
 
     float8 load8(const float* address)
     bits8 bits_of8(float8 vector)
-    float8 floats_of8(bits8 vector)
     bits8 splat8(int32_t value)
     bits8 less8(bits8 a, bits8 b)
     bits8 select8(bits8 mask, bits8 yes, bits8 no)

@@ -28,7 +28,7 @@ def _checked_table(name: str, values: ArrayLike) -> NDArray[np.number]:
     if table.dtype.kind not in "iuf":
         raise WaterprintError(f"{name} must hold real numbers, not {table.dtype.name}")
     if np.ma.is_masked(values):
-        table = np.where(np.ma.getmaskarray(values), np.nan, table)
+        table = np.where(np.ma.asarray(values).mask, np.nan, table)
     if table.ndim not in (1, 2) or not table.size or len(table) < FEWEST_POINTS:
         raise WaterprintError(
             f"{name} must have shape (N,) or (N, d), with a row for each of at least {FEWEST_POINTS} points, "

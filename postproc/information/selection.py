@@ -67,7 +67,7 @@ class Candidates:
         varies = varying(table)
         indices = np.flatnonzero(varies)
         columns = np.empty((len(indices), len(table)))
-        blocks = np.zeros((-(-len(indices) // kernels.BLOCK), len(table), kernels.BLOCK), np.float32)
+        blocks = _aligned_blocks(-(-len(indices) // kernels.BLOCK), len(table))
         for number, block in enumerate(blocks):
             part = slice(number * kernels.BLOCK, (number + 1) * kernels.BLOCK)
             values = columns[part]
@@ -77,6 +77,13 @@ class Candidates:
             values /= values.std(axis=1, keepdims=True)
             block[:, : len(values)] = values.T
         return cls(indices, np.flatnonzero(~varies), columns, blocks, np.ptp(columns, axis=1))
+
+
+def _aligned_blocks(count: int, points: int) -> NDArray[np.float32]:
+    """Zeros in which a point's BLOCK values fill one cache line, and do not straddle two."""
+    memory = np.zeros((count * points + 1) * kernels.BLOCK, np.float32)
+    start = -(memory.ctypes.data // memory.itemsize) % kernels.BLOCK
+    return memory[start : start - kernels.BLOCK].reshape(count, points, kernels.BLOCK)
 
 
 def select(candidates: Candidates, target: Space, n: int) -> Selection:

@@ -9,12 +9,12 @@ WHOLE: int
 def score_alone(column: Floats, order: NDArray[np.intp], tie: float, ranks: NDArray[np.uint16]) -> int: ...
 def list_neighbours(
     chosen: Floats, rows: NDArray[np.intp], ranks: NDArray[np.uint16]
-) -> NDArray[np.uint64]: ...
+) -> NDArray[np.void]: ...
 def score_added(
     blocks: NDArray[np.float32],
     columns: Floats,
     ties: Floats,
     chosen: Floats,
     rows: NDArray[np.intp],
-    neighbours: NDArray[np.uint64],
+    neighbours: NDArray[np.void],
 ) -> NDArray[np.int64]: ...
