@@ -5,12 +5,13 @@ of the rows nor the number of threads can change which candidate wins.
 """
 import numpy as np
 
-from libc.math cimport INFINITY, fabsf, sqrt, sqrtf
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 
 from lanes cimport vectorised
 from singles cimport (
-    any8, bits8, bits_of, bits_of8, float8, float_of, lane8, less8, load8, max8, min8, select8, splat8,
+    abs8, any8, bits8, bits_of, bits_of8, float8, float_of, floats_of8, lane8, less8, load8, max8, min8,
+    prefetch, select8, splat8, sqrt8,
 )
 
 cdef enum:
@@ -19,6 +20,7 @@ cdef enum:
     SHIFT = 30
 
 BLOCK = LANES
+PADDING = STRIDE
 WHOLE = 1 << SHIFT
 
 cdef float ROUNDING = 2e-6  # generous, for a few operations in single precision
@@ -90,14 +92,16 @@ cdef vectorised measure_from(
         keys[j] = (bits_of(squared[j]) & LEADING) | <uint32_t> j
 
 
-def list_neighbours(const double[:, ::1] chosen, const Py_ssize_t[::1] rows, const uint16_t[:, ::1] ranks):
-    """For each of `rows`, all points by their distance in the `chosen` columns, then endless padding."""
+def list_neighbours(
+    const double[:, ::1] chosen, const Py_ssize_t[::1] rows, const uint16_t[:, ::1] ranks,
+    Neighbour[:, ::1] neighbours,
+):
+    """For each of `rows`, list all points by their distance in the `chosen` columns, and then PADDING."""
     cdef Py_ssize_t r, k, count = chosen.shape[1]
     cdef uint32_t j
     cdef double[::1] sums = np.empty(count)
     cdef float[:, ::1] squared = np.empty((rows.shape[0], count), np.float32)
     cdef uint32_t[:, ::1] keys = np.empty_like(squared, np.uint32)
-    cdef Neighbour[:, ::1] neighbours = np.empty((rows.shape[0], count + STRIDE), NEIGHBOUR)
     with nogil:
         for r in range(rows.shape[0]):
             measure_from(chosen, rows[r], &sums[0], &squared[r, 0], &keys[r, 0])
@@ -109,7 +113,6 @@ def list_neighbours(const double[:, ::1] chosen, const Py_ssize_t[::1] rows, con
                 neighbours[r, k] = Neighbour(squared[r, j], j, ranks[rows[r], j])
             for k in range(count, count + STRIDE):
                 neighbours[r, k] = Neighbour(INFINITY, 0, 0)
-    return neighbours.base
 
 
 cdef inline double joint_distance(
@@ -156,7 +159,9 @@ cdef inline Race entered(Race race, float8 gap, const Neighbour* neighbour) noex
     return race
 
 
-cdef inline void walk(const float* block, Py_ssize_t i, const Neighbour* neighbour, Race* races) noexcept nogil:
+cdef inline void walk(
+    const float* block, Py_ssize_t i, const Neighbour* neighbour, Race* races
+) noexcept nogil:
     """A further column only lengthens a distance, so stop at a neighbour already beyond every best."""
     cdef bits8 endless = splat8(bits_of(INFINITY))
     cdef Race low = Race(endless, endless, endless), high = low
@@ -173,28 +178,45 @@ cdef inline void walk(const float* block, Py_ssize_t i, const Neighbour* neighbo
     races[0], races[1] = low, high
 
 
+cdef inline bits8 reach_of(Race race, float8 own, float8 ties) noexcept nogil:
+    """The squared distance beyond which no neighbour can be the nearest or tie with it, despite rounding."""
+    cdef float8 nearest = sqrt8(floats_of8(race.best))
+    cdef float8 reach = nearest + (nearest + abs8(own)) * ROUNDING + (ties + ties)
+    return bits_of8(reach * reach)
+
+
 cdef vectorised _score_added(
     const float[:, :, ::1] blocks, const double[:, ::1] columns, const double[::1] ties,
     const double[:, ::1] chosen, const Py_ssize_t[::1] rows, const Neighbour[:, ::1] neighbours,
     int64_t[::1] totals,
 ) noexcept nogil:
-    cdef Py_ssize_t b, r, i, c
-    cdef int lane, half
+    cdef Py_ssize_t b, r, i, c, half, lane, last = columns.shape[0] - 1
     cdef Race races[2]
-    cdef float reach
+    cdef bits8 sums[2]
+    cdef bits8 reach, clear
+    cdef float block_ties[LANES]
     for b in range(blocks.shape[0]):
+        sums[0] = sums[1] = splat8(0)
+        for lane in range(LANES):
+            block_ties[lane] = ties[min(b * LANES + lane, last)]
         for r in range(rows.shape[0]):
             i = rows[r]
+            prefetch(&neighbours[min(r + 4, rows.shape[0] - 1), 0])
             walk(&blocks[b, 0, 0], i, &neighbours[r, 0], races)
-            for lane in range(min(<Py_ssize_t> LANES, columns.shape[0] - b * LANES)):
-                c, half = b * LANES + lane, lane >> 3
-                reach = sqrtf(float_of(lane8(races[half].best, lane & 7)))
-                reach += ROUNDING * (reach + fabsf(blocks[b, i, lane])) + 2 * <float> ties[c]
-                reach *= reach
-                if float_of(lane8(races[half].second, lane & 7)) > reach:
-                    totals[c] += mean_of(lane8(races[half].rank, lane & 7), 1)
-                else:
-                    totals[c] += walk_exactly(chosen, &columns[c, 0], ties[c], i, &neighbours[r, 0], reach)
+            for half in range(2):
+                reach = reach_of(races[half], load8(&blocks[b, i, 8 * half]), load8(block_ties + 8 * half))
+                clear = less8(reach, races[half].second)
+                sums[half] = sums[half] + (races[half].rank & clear)
+                if any8(~clear):
+                    for lane in range(8):
+                        c = b * LANES + 8 * half + lane
+                        if c <= last and not lane8(clear, lane):
+                            totals[c] += walk_exactly(
+                                chosen, &columns[c, 0], ties[c], i, &neighbours[r, 0],
+                                float_of(lane8(reach, lane)),
+                            )
+        for lane in range(min(<Py_ssize_t> LANES, last + 1 - b * LANES)):
+            totals[b * LANES + lane] += mean_of(lane8(sums[lane // 8], lane % 8), 1)
 
 
 def score_added(

@@ -7,12 +7,14 @@ typedef int32_t bits8 __attribute__((vector_size(32), aligned(4), may_alias));
 
 #define load8(address) (*(const float8 *)(address))
 #define bits_of8(vector) ((bits8)(vector))
+#define floats_of8(vector) ((float8)(vector))
+#define abs8(vector) ((float8)((bits8)(vector) & INT32_MAX))
 #define splat8(value) ((bits8){0} + (int32_t)(value))
 #define less8(a, b) ((bits8)((a) < (b)))
 #define select8(mask, yes, no) (((mask) & (yes)) | (~(mask) & (no)))
 #define lane8(vector, index) ((vector)[index])
 
-/* C has no minimum of vectors, but compilers turn these loops into one instruction. */
+/* C has no minimum or root of vectors, but compilers turn these loops into one instruction. */
 static inline bits8 min8(bits8 a, bits8 b) {
     bits8 least;
     for (int k = 0; k < 8; k++) least[k] = a[k] < b[k] ? a[k] : b[k];
@@ -25,10 +27,21 @@ static inline bits8 max8(bits8 a, bits8 b) {
     return most;
 }
 
+static inline float8 sqrt8(float8 squares) {
+    float8 roots;
+    for (int k = 0; k < 8; k++) roots[k] = __builtin_sqrtf(squares[k]);
+    return roots;
+}
+
 static inline int any8(bits8 mask) {
     typedef int64_t wide __attribute__((vector_size(32)));
     wide pairs = (wide)mask;
     return ((pairs[0] | pairs[2]) | (pairs[1] | pairs[3])) != 0;
+}
+
+/* The first three cache lines of a list. */
+static inline void prefetch(const void *start) {
+    for (int line = 0; line < 3; line++) __builtin_prefetch((const char *)start + 64 * line);
 }
 
 static inline int32_t bits_of(float value) { return (union { float value; int32_t bits; }){value}.bits; }

@@ -1,4 +1,4 @@
-"""Eight floats at a time. Floats that are not negative order as their bits do, and integers compare faster."""
+"""Eight floats at a time. Positive floats order as their bits do, and integers compare faster."""
 from libc.stdint cimport int32_t
 
 
@@ -8,6 +8,9 @@ cdef extern from "singles.h" nogil:
 
     float8 load8(const float* address)
     bits8 bits_of8(float8 vector)
+    float8 floats_of8(bits8 vector)
+    float8 abs8(float8 vector)
+    float8 sqrt8(float8 squares)
     bits8 splat8(int32_t value)
     bits8 less8(bits8 a, bits8 b)
     bits8 select8(bits8 mask, bits8 yes, bits8 no)
@@ -17,3 +20,4 @@ cdef extern from "singles.h" nogil:
     int32_t lane8(bits8 vector, int index)
     int32_t bits_of(float value)
     float float_of(int32_t bits)
+    void prefetch(const void* start)

@@ -1,6 +1,7 @@
 """Greedy selection of the columns that best predict a target."""
 
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 
 import numpy as np
@@ -13,11 +14,13 @@ from waterprint.errors import WaterprintError
 from waterprint.threads import map_slices
 
 from .checks import checked_tables
-from .products import map_row_blocks
 from .space import MOST_TABULATED, Rows, Space
 
 # A column whose range is this small beside its size varies only by rounding.
 CONSTANT = 1e-14
+# Neighbours, at 12 bytes each. The more points walk together, the more use each block gets while in the cache.
+LISTED_AT_ONCE = 2**24
+SORTED_AT_ONCE = 8  # points
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +78,7 @@ class Candidates:
             values -= values.mean(axis=1, keepdims=True)
             values /= np.ptp(values, axis=1, keepdims=True)  # or the squares of tiny values would vanish
             values /= values.std(axis=1, keepdims=True)
-            block[:, : len(values)] = values.T
+            block[:] = values.take(range(kernels.BLOCK), axis=0, mode="clip").T
         return cls(indices, np.flatnonzero(~varies), columns, blocks, np.ptp(columns, axis=1))
 
 
@@ -115,12 +118,24 @@ def _totals_alone(candidates: Candidates, ranks: NDArray[np.uint16]) -> NDArray[
 
 
 def _totals_added(candidates: Candidates, chosen: list[int], ranks: NDArray[np.uint16]) -> NDArray[np.int64]:
-    present = candidates.columns[chosen]
+    count, present = len(ranks), candidates.columns[chosen]
     ties = TIE * np.hypot(np.linalg.norm(candidates.spans[chosen]), candidates.spans)
+    batches = np.array_split(present[0].argsort(), -(-(count**2) // LISTED_AT_ONCE))
+    lists = np.empty((len(batches[0]), count + kernels.PADDING), kernels.NEIGHBOUR)
 
-    def score(rows: Rows) -> NDArray[np.int64]:
-        neighbours = kernels.list_neighbours(present, rows, ranks)
-        return kernels.score_added(candidates.blocks, candidates.columns, ties, present, rows, neighbours)
+    def list_neighbours(rows: Rows, part: slice) -> None:
+        for top in range(part.start, part.stop, SORTED_AT_ONCE):
+            few = slice(top, min(top + SORTED_AT_ONCE, part.stop))
+            kernels.list_neighbours(present, rows[few], ranks, lists[few])
 
-    # Points that lie close together walk past the same neighbours, which then stay in the cache.
-    return np.sum(map_row_blocks(score, present[0].argsort(), len(ranks)), axis=0)
+    def score(rows: Rows, part: slice) -> NDArray[np.int64]:
+        own = slice(part.start * kernels.BLOCK, part.stop * kernels.BLOCK)
+        return kernels.score_added(
+            candidates.blocks[part], candidates.columns[own], ties[own], present, rows, lists
+        )
+
+    totals = np.zeros(len(ties), np.int64)
+    for rows in batches:
+        map_slices(partial(list_neighbours, rows), len(rows), smallest=64)
+        totals += np.concatenate(map_slices(partial(score, rows), len(candidates.blocks), smallest=1))
+    return totals

@@ -4,12 +4,14 @@ from numpy.typing import NDArray
 from ..arrays import Floats
 
 BLOCK: int
+PADDING: int
 WHOLE: int
+NEIGHBOUR: np.dtype[np.void]
 
 def score_alone(column: Floats, order: NDArray[np.intp], tie: float, ranks: NDArray[np.uint16]) -> int: ...
 def list_neighbours(
-    chosen: Floats, rows: NDArray[np.intp], ranks: NDArray[np.uint16]
-) -> NDArray[np.void]: ...
+    chosen: Floats, rows: NDArray[np.intp], ranks: NDArray[np.uint16], neighbours: NDArray[np.void]
+) -> None: ...
 def score_added(
     blocks: NDArray[np.float32],
     columns: Floats,

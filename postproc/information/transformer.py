@@ -1,0 +1,41 @@
+"""Greedy selection as a step of a scikit-learn pipeline."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from waterprint.arrays import Flags
+
+from .checks import FEWEST_POINTS
+from .selection import select_features
+
+
+class ImbalanceSelector(SelectorMixin, BaseEstimator):
+    """Keeps the `n_features` columns that `select_features` chooses.
+
+    Without `y`, the target is the whole of `X` as it is, so the columns chosen are those that best keep its
+    neighbours. `transform` returns them unscaled and in their original order. After `fit`, `features_` lists
+    them in the order chosen, and `imbalances_` holds Δ after each round.
+    """
+
+    def __init__(self, n_features: int = 1) -> None:
+        self.n_features = n_features
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        table = validate_data(self, X, ensure_min_samples=FEWEST_POINTS)
+        selection = select_features(table, table if y is None else y, self.n_features)
+        self.features_, self.imbalances_ = selection.features, selection.imbalances
+        return self
+
+    def _get_support_mask(self) -> Flags:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.features_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
