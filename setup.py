@@ -14,6 +14,8 @@ MODE = os.environ.get("WATERPRINT_BUILD", "release")
 # No -march=native, since clusters build on one processor and run on another, and no -ffast-math,
 # since NaN has a meaning. The two -fno flags only let loops with sqrt or a comparison vectorise.
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-Wno-psabi"]
+# GCC 12 can misalign a local array of an AVX function that calls nothing. This gives each such function a call.
+FLAGS += ["-fstack-protector-strong"]
 
 extensions = [
     Extension(

@@ -6,8 +6,8 @@ from libc.string cimport memcpy
 
 from lanes cimport vectorised
 from search cimport (
-    NO_MEMORY, Cells, Found, bin_of, cells_of, end_search, gather, keep_within, position_of, reserve, scan,
-    start_search, wrap,
+    NO_MEMORY, Cells, Found, bin_of, cells_of, end_search, gather, keep_within, lattice_from, position_of,
+    reserve, scan, start_search, wrap,
 )
 
 # Bins are this much finer along x, where a search pays nothing for their number.
@@ -18,24 +18,23 @@ cdef class Grid:
     """Points sorted into bins.
 
     `lattice` is lower triangular, with a row of zeros for an open axis, and `spacing` is the wanted distance
-    between rows of bins. `order` lists the points so that those near in the list are near in space.
+    between rows of bins. `order` lists the points so that those near in the list are near in space,
+    and `slots` gives each point's place in that list.
     """
     cdef Cells cells
     cdef object arrays
-    cdef readonly object order
+    cdef readonly object order, slots
 
     def __init__(self, const double[:, ::1] points, const double[:, ::1] lattice, double spacing):
-        cdef int count = points.shape[0], axis, k
+        cdef int count = points.shape[0], axis
         cdef Cells* cells = &self.cells
         cdef double extent[3]
+        cells.lattice = lattice_from(lattice)
         cells.count = count
         cells.finite = True
         for axis in range(3):
-            for k in range(3):
-                cells.lattice.vector[axis][k] = lattice[axis, k]
             if lattice[axis, axis] > 0:
                 cells.finite = False
-                cells.lattice.inverse[axis] = 1 / lattice[axis, axis]
                 extent[axis] = lattice[axis, axis]
             elif count:
                 sample = np.sort(np.asarray(points)[::1 + count // 4096, axis])
@@ -51,7 +50,7 @@ cdef class Grid:
         cdef int[::1] slot = np.empty(count + 1, np.intc)
         cdef double[:, ::1] by_axis = np.zeros((3, count + 8))
         self.arrays = start, index, slot, by_axis
-        self.order = np.asarray(index)[:count]
+        self.order, self.slots = np.asarray(index)[:count], np.asarray(slot)[:count]
         cells.start, cells.index, cells.slot = &start[0], &index[0], &slot[0]
         cells.x, cells.y, cells.z = &by_axis[0, 0], &by_axis[1, 0], &by_axis[2, 0]
         with nogil:

@@ -7,7 +7,7 @@ from libc.math cimport floor, sqrt
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
 
-from lanes cimport double4, load4, splat4, store4
+from lanes cimport double4, less4, load4, mask4, mask_lane, splat4, store4
 
 
 cdef struct Lattice:
@@ -44,9 +44,19 @@ cdef struct Found:
     double* z
     double* r2
     int* index
+    int* picked  # scratch
     int count
     int capacity
     Trouble trouble
+
+
+cdef inline Lattice lattice_from(const double[:, ::1] vectors) noexcept:
+    cdef Lattice lattice
+    cdef int axis
+    memcpy(lattice.vector, &vectors[0, 0], sizeof(lattice.vector))
+    for axis in range(3):
+        lattice.inverse[axis] = 1 / vectors[axis, axis] if vectors[axis, axis] > 0 else 0.0
+    return lattice
 
 
 cdef inline const Cells* cells_of(grid) except NULL:
@@ -65,7 +75,8 @@ cdef inline bint regrow(void* address, size_t size) noexcept nogil:
 cdef inline bint reserve(Found* found, int count) noexcept nogil:
     cdef size_t room = 2 * <size_t> count + 64
     if (regrow(&found.x, room * 8) and regrow(&found.y, room * 8) and regrow(&found.z, room * 8)
-            and regrow(&found.r2, room * 8) and regrow(&found.index, room * 4)):
+            and regrow(&found.r2, room * 8) and regrow(&found.index, room * 4)
+            and regrow(&found.picked, room * 4)):
         found.capacity = room - 8
         return True
     found.trouble = NO_MEMORY
@@ -88,6 +99,7 @@ cdef inline void end_search(Found* found) except *:
     free(found.z)
     free(found.r2)
     free(found.index)
+    free(found.picked)
     if found.trouble == NO_MEMORY:
         raise MemoryError
     if found.trouble == CROWDED:
@@ -214,13 +226,19 @@ cdef inline void keep_within(Found* found, double radius, int skipped) noexcept 
     cdef double* z = found.z
     cdef double* r2 = found.r2
     cdef int* index = found.index
+    cdef int* picked = found.picked
     cdef double limit = radius * radius, distance2
-    cdef int kept = 0, k, which
+    cdef int near = 0, kept = 0, k, j, which
     for k in range(found.count):
+        picked[near] = k
+        near += r2[k] < limit
+    for j in range(near):
+        k = picked[j]
         distance2, which = r2[k], index[k]
         x[kept], y[kept], z[kept], r2[kept], index[kept] = x[k], y[k], z[k], distance2, which
-        kept += (distance2 < limit) & ((which != skipped) | (distance2 > 1e-6))
+        kept += (which != skipped) | (distance2 > 1e-6)
     found.count = kept
+    store4(r2 + kept, splat4(1e300))
     # Ten times the density of diamond: past it, the work would grow as the square of the atoms.
     if kept > 64 + 8 * limit * radius:
         found.trouble = CROWDED
@@ -237,20 +255,59 @@ cdef inline void gather(
     keep_within(found, radius, skipped)
 
 
+cdef inline int count_below(Found* found, double limit) noexcept nogil:
+    """How many of the squared distances that `keep_within` left lie below `limit`."""
+    cdef mask4 total = less4(splat4(0.0), splat4(0.0))
+    cdef int k
+    for k in range(0, found.count, 4):
+        total -= less4(load4(found.r2 + k), splat4(limit))
+    return mask_lane(total, 0) + mask_lane(total, 1) + mask_lane(total, 2) + mask_lane(total, 3)
+
+
 cdef inline void sort_nearest(Found* found) noexcept nogil:
-    """Order by distance. A rank is a count of nearer entries, which takes no branch."""
-    cdef int count = found.count, k, j, rank
-    cdef double own
-    if 2 * count > found.capacity and not reserve(found, 2 * count):
+    """Order a short list by distance. An entry's place is the number of nearer ones, which takes no branch."""
+    cdef int count = found.count, k, place
+    if 2 * count + 4 > found.capacity and not reserve(found, 2 * count + 4):
         return
+    cdef int* taken = found.picked  # places already given to equal distances
+    cdef int spare = count + 4
+    memset(taken, 0, count * sizeof(int))
     for k in range(count):
-        own = found.r2[k]
-        rank = 0
-        for j in range(count):
-            rank += (found.r2[j] < own) | ((found.r2[j] == own) & (j < k))
-        rank += count
-        found.x[rank], found.y[rank], found.z[rank] = found.x[k], found.y[k], found.z[k]
-        found.r2[rank], found.index[rank] = own, found.index[k]
+        place = count_below(found, found.r2[k])
+        taken[place] += 1
+        place += spare + taken[place] - 1
+        found.x[place], found.y[place], found.z[place] = found.x[k], found.y[k], found.z[k]
+        found.r2[place], found.index[place] = found.r2[k], found.index[k]
     for k in range(count):
-        found.x[k], found.y[k], found.z[k] = found.x[count + k], found.y[count + k], found.z[count + k]
-        found.r2[k], found.index[k] = found.r2[count + k], found.index[count + k]
+        found.x[k], found.y[k], found.z[k] = found.x[spare + k], found.y[spare + k], found.z[spare + k]
+        found.r2[k], found.index[k] = found.r2[spare + k], found.index[spare + k]
+
+
+cdef inline void widen_to_nearest(
+    const Cells* cells, int centre, double radius, int wanted, double inner, Found* found
+) noexcept nogil:
+    """Turn what was gathered within `radius` into a sorted list of a point's nearest neighbours.
+
+    It holds at least `wanted` of them and one beyond `inner`, however far, unless the system has no more.
+    """
+    cdef double point[3]
+    cdef double low = 0.0, middle
+    cdef int needed
+    position_of(cells, centre, point)
+    while not found.trouble:
+        needed = max(wanted, count_below(found, inner * inner) + 1)
+        if found.count >= needed or (cells.finite and found.count == cells.count - 1):
+            break
+        radius *= 1.25
+        gather(cells, point, radius, centre, found)
+    if found.trouble:
+        return
+    # From far away, the last widening can take in a whole droplet.
+    while found.count > needed + 48 and radius - low > 1e-9 * radius:
+        middle = (low + radius) / 2
+        if count_below(found, middle * middle) >= needed:
+            radius = middle
+            keep_within(found, radius, -1)
+        else:
+            low = middle
+    sort_nearest(found)

@@ -18,7 +18,11 @@ COMMANDS = [
     ("watch", "watch:watch", "Follow a live run in the terminal."),
     ("repair", "store.commands:repair", "Make a killed run's file readable by other tools."),
     ("export", "export:export", "Write a run as CSV, extended XYZ or a chemiscope file."),
-    ("imbalance", "postproc.information.command:imbalance", "Find which descriptors carry the same information."),
+    (
+        "imbalance",
+        "postproc.information.command:imbalance",
+        "Find which descriptors carry the same information.",
+    ),
     ("persistence", "postproc.topology.commands:persistence", "Compute a run's persistence images."),
     ("compare", "postproc.topology.commands:compare", "Compare runs by the topology of their networks."),
     ("surface", "postproc.surface_command:surface", "Profile a run against depth below its surface."),

@@ -59,7 +59,9 @@ class Frame:
         other._place(positions, cell, step, time)
         return other
 
-    def _place(self, positions: ArrayLike, cell: ArrayLike | None, step: int | None, time: float | None) -> None:
+    def _place(
+        self, positions: ArrayLike, cell: ArrayLike | None, step: int | None, time: float | None
+    ) -> None:
         self.positions = _checked_positions(positions, len(self.elements))
         self.cell = _checked_cell(cell, self.pbc)
         self.lattice = Lattice.of(self.cell, self.pbc)

@@ -1,0 +1,328 @@
+"""SOAP in three stages: the neighbours' harmonics, their expansion, and its power spectrum.
+
+The radial functions come as a cubic Hermite table that is already orthonormal, so the ill-conditioned basis
+never enters the sums.
+"""
+import numpy as np
+
+from libc.math cimport sqrt
+from libc.string cimport memcpy, memset
+
+from harmonics cimport Harmonics, harmonic_slopes, prepare_harmonics, solid_harmonics
+from lanes cimport double4, load4, padded4, splat4, store4, sum4, vectorised
+from search cimport Cells, Found, cells_of, end_search, gather, start_search, wrap
+from slopes cimport Slopes, add_pair, slopes_in
+
+cdef enum:
+    TILE_ROWS = 3
+    TILE_WIDTH = 12  # three lanes; with three rows, that fills the registers
+    BATCH = 32  # neighbours at a time, to stay in the first-level cache
+
+RADIAL_PADDING = TILE_WIDTH
+
+
+cdef struct Work:
+    Harmonics harmonics
+    const Cells* species[2]
+    int species_count
+    const double* table  # [l][knot][value, slope × spacing][n]
+    int knots
+    double spacing
+    double cutoff
+    int n_max
+    int width  # n_max, padded
+    int degrees
+    int block  # the doubles in one species' coefficients
+    int features
+    # Scratch.
+    double* angular  # [lm][neighbour]
+    double* radial  # [neighbour][n], for one l
+    double* coefficients  # [species][lm][n]
+    double* coefficient_slopes
+    double* square  # [n][n']
+    double* spectrum
+
+
+cdef inline void add_tile(
+    double* out, int out_row, const double* a, int a_row, int a_step, const double* b, int b_step, int steps,
+    bint fresh,
+) noexcept nogil:
+    """One tile of a matrix product: out[i][j] (+)= Σ_k a[i][k] b[k][j]."""
+    cdef double4 total[TILE_ROWS][3]
+    cdef double4 factor
+    cdef int i, j, k
+    for i in range(TILE_ROWS):
+        for j in range(3):
+            total[i][j] = splat4(0.0) if fresh else load4(out + i * out_row + 4 * j)
+    for k in range(steps):
+        for i in range(TILE_ROWS):
+            factor = splat4(a[i * a_row + k * a_step])
+            for j in range(3):
+                total[i][j] += factor * load4(b + k * b_step + 4 * j)
+    for i in range(TILE_ROWS):
+        for j in range(3):
+            store4(out + i * out_row + 4 * j, total[i][j])
+
+
+cdef inline int hermite_weights(const Work* work, double r, double* values, double* slopes) noexcept nogil:
+    """The weights of the four table rows from the returned knot on, for a value and for its slope."""
+    cdef double place = r / work.spacing
+    cdef int knot = <int> place
+    cdef double t = place - knot, u = 1 - t
+    values[0], values[1], values[2], values[3] = (1 + 2 * t) * u * u, t * u * u, (1 + 2 * u) * t * t, -u * t * t
+    if slopes:
+        slopes[0], slopes[1] = -6 * t * u / work.spacing, u * (1 - 3 * t) / work.spacing
+        slopes[2], slopes[3] = -slopes[0], t * (1 - 3 * u) / work.spacing
+    return knot
+
+
+cdef inline void interpolate(const Work* work, int l, int knot, const double* weights, double* out) noexcept nogil:
+    cdef int width = work.width, n, k
+    cdef const double* rows = work.table + (l * <Py_ssize_t> work.knots + knot) * 2 * width
+    cdef double4 a = splat4(weights[0]), b = splat4(weights[1]), c = splat4(weights[2]), d = splat4(weights[3])
+    for n from 0 <= n < width by TILE_WIDTH:
+        for k in range(n, n + TILE_WIDTH, 4):
+            store4(out + k, a * load4(rows + k) + b * load4(rows + width + k)
+                   + c * load4(rows + 2 * width + k) + d * load4(rows + 3 * width + k))
+
+
+cdef inline void expand(Work* work, const Found* near, double* coefficients) noexcept nogil:
+    """c[lm][n] = Σ over neighbours of R_ln(r) r^l Y_lm."""
+    cdef double weights[BATCH][4]
+    cdef int knots[BATCH]
+    cdef int width = work.width, first, count, j, l, row, n
+    memset(coefficients, 0, work.block * sizeof(double))
+    for first from 0 <= first < near.count by BATCH:
+        count = min(<int> BATCH, near.count - first)
+        for j in range(count):
+            knots[j] = hermite_weights(work, sqrt(near.r2[first + j]), weights[j], NULL)
+        for j in range(first, first + count, 4):
+            solid_harmonics(&work.harmonics, near.x + j, near.y + j, near.z + j, work.angular + j - first, BATCH)
+        for l in range(work.degrees):
+            for j in range(count):
+                interpolate(work, l, knots[j], weights[j], work.radial + j * width)
+            for row from l * l <= row < (l + 1) * (l + 1) by TILE_ROWS:
+                for n from 0 <= n < width by TILE_WIDTH:
+                    add_tile(
+                        coefficients + (row + 2 * l) * width + n, width, work.angular + row * BATCH, BATCH, 1,
+                        work.radial + n, width, count, False,
+                    )
+
+
+cdef inline double* degree_of(const Work* work, double* coefficients, int species, int l) noexcept nogil:
+    """Each degree is followed by two spare rows, which take its last tile's overshoot."""
+    return coefficients + species * work.block + (l * l + 2 * l) * work.width
+
+
+cdef inline void power_spectrum(Work* work) noexcept nogil:
+    """p[n][n'] = Σ_m c[lm][n] c'[lm][n'], for each pair of species and each l; n' ≥ n within a species."""
+    cdef double* out = work.spectrum
+    cdef int width = work.width, one, other, l, n, k, skipped
+    for one in range(work.species_count):
+        for other in range(one, work.species_count):
+            for l in range(work.degrees):
+                for n from 0 <= n < work.n_max by TILE_ROWS:
+                    for k from 0 <= k < width by TILE_WIDTH:
+                        add_tile(
+                            work.square + n * width + k, width, degree_of(work, work.coefficients, one, l) + n, 1,
+                            width, degree_of(work, work.coefficients, other, l) + k, width, 2 * l + 1, True,
+                        )
+                for n in range(work.n_max):
+                    skipped = n if one == other else 0
+                    for k from 0 <= k < width by TILE_WIDTH:
+                        memcpy(out + k, work.square + n * width + skipped + k, TILE_WIDTH * sizeof(double))
+                    out += work.n_max - skipped
+    store4(out, splat4(0.0))
+
+
+cdef inline void spectrum_at(Work* work, const double* position, Found* found) noexcept nogil:
+    cdef double point[3]
+    cdef int species
+    memcpy(point, position, sizeof(point))
+    wrap(&work.species[0].lattice, point)
+    for species in range(work.species_count):
+        gather(work.species[species], point, work.cutoff, -1, found + species)
+        expand(work, found + species, work.coefficients + species * work.block)
+    power_spectrum(work)
+
+
+cdef vectorised fill_spectra(
+    Work* work, const double[:, :, ::1] centres, Found* found, double[:, ::1] out
+) noexcept nogil:
+    cdef Py_ssize_t row, size = work.features
+    cdef int k
+    cdef double* pair
+    for row in range(centres.shape[0]):
+        for k in range(centres.shape[1]):
+            spectrum_at(work, &centres[row, k, 0], found)
+            memcpy(&out[row, k * size], work.spectrum, size * sizeof(double))
+        if centres.shape[1] == 3:
+            pair = &out[row, size]
+            for k in range(size):
+                pair[k], pair[size + k] = (pair[k] + pair[size + k]) / 2, abs(pair[k] - pair[size + k])
+        if found[0].trouble or found[1].trouble:
+            return
+
+
+cdef inline void pull_back_spectrum(Work* work) noexcept nogil:
+    """From slopes with respect to the spectrum, which it now holds, to those of the coefficients."""
+    cdef const double* slope = work.spectrum
+    cdef int width = work.width, one, other, l, n, k, m, side
+    cdef double* transposed = work.square + width * width
+    cdef const double* source
+    cdef double* target
+    memset(work.coefficient_slopes, 0, work.species_count * work.block * sizeof(double))
+    for one in range(work.species_count):
+        for other in range(one, work.species_count):
+            for l in range(work.degrees):
+                memset(work.square, 0, 2 * width * width * sizeof(double))
+                for n in range(work.n_max):
+                    for k in range(n if one == other else 0, work.n_max):
+                        work.square[n * width + k] = transposed[k * width + n] = slope[0]
+                        slope += 1
+                for side in range(2):
+                    source = degree_of(work, work.coefficients, other if side else one, l)
+                    target = degree_of(work, work.coefficient_slopes, one if side else other, l)
+                    for m from 0 <= m < 2 * l + 1 by TILE_ROWS:
+                        for k from 0 <= k < width by TILE_WIDTH:
+                            add_tile(
+                                target + m * width + k, width, source + m * width, width, 1,
+                                work.square + side * width * width + k, width, work.n_max, False,
+                            )
+
+
+cdef inline void pull_back_expansion(
+    Work* work, int species, const Found* near, Slopes slopes, int centre, int first_atom
+) noexcept nogil:
+    """From slopes with respect to one species' coefficients to those of its atoms, four at a time."""
+    cdef double values[4]
+    cdef double rates[4]
+    cdef double outward[4]
+    cdef double sideways[12]
+    cdef double vector[3]
+    cdef double slope[3]
+    cdef double* weights = work.angular + 4
+    cdef const double* pulls
+    cdef double4 by_value, by_rate, total
+    cdef double r
+    cdef int width = work.width, first, count, j, knot, l, row, n, axis
+    for first in range(0, near.count, 4):
+        count = min(4, near.count - first)
+        solid_harmonics(&work.harmonics, near.x + first, near.y + first, near.z + first, work.angular, BATCH)
+        for j in range(count):
+            r = sqrt(near.r2[first + j])
+            knot = hermite_weights(work, r, values, rates)
+            total = splat4(0.0)
+            for l in range(work.degrees):
+                interpolate(work, l, knot, values, work.radial)
+                interpolate(work, l, knot, rates, work.radial + width)
+                pulls = degree_of(work, work.coefficient_slopes, species, l)
+                for row in range(l * l, (l + 1) * (l + 1)):
+                    by_value = by_rate = splat4(0.0)
+                    for n in range(0, width, 4):
+                        by_value += load4(pulls + n) * load4(work.radial + n)
+                        by_rate += load4(pulls + n) * load4(work.radial + width + n)
+                    weights[row * BATCH + j] = sum4(by_value)
+                    total += by_rate * splat4(work.angular[row * BATCH + j])
+                    pulls += width
+            outward[j] = sum4(total) / r if r > 0 else 0.0
+        harmonic_slopes(&work.harmonics, near.x + first, near.y + first, near.z + first, weights, BATCH, sideways)
+        for j in range(count):
+            vector[0], vector[1], vector[2] = near.x[first + j], near.y[first + j], near.z[first + j]
+            for axis in range(3):
+                slope[axis] = sideways[4 * axis + j] + outward[j] * vector[axis]
+            add_pair(slopes, centre, first_atom + near.index[first + j], vector, slope)
+
+
+cdef vectorised fill_distances(
+    Work* work, const double[:, ::1] points, const int[::1] centres, const double* reference, Found* found,
+    double[::1] out, Slopes slopes,
+) noexcept nogil:
+    """√(1 − cosine) is the distance between the unit vectors over √2, a form that keeps small values exact."""
+    cdef int oxygen = work.species_count - 1, k, species
+    cdef double* spectrum = work.spectrum
+    cdef double4 total, difference
+    cdef double scale, distance, cosine
+    cdef Py_ssize_t row
+    for row in range(centres.shape[0]):
+        spectrum_at(work, &points[centres[row], 0], found)
+        if found[0].trouble or found[1].trouble:
+            return
+        total = splat4(0.0)
+        for k in range(0, work.features, 4):
+            total += load4(spectrum + k) * load4(spectrum + k)
+        scale = 1 / sqrt(sum4(total))
+        total = splat4(0.0)
+        for k in range(0, work.features, 4):
+            difference = load4(spectrum + k) * splat4(scale) - load4(reference + k)
+            total += difference * difference
+        out[row] = distance = sqrt(sum4(total) / 2)
+        if slopes.atoms and distance > 0:
+            cosine = 1 - distance * distance
+            for k in range(work.features):
+                spectrum[k] = (cosine * scale * spectrum[k] - reference[k]) * (scale / (2 * distance))
+            pull_back_spectrum(work)
+            for species in range(work.species_count):
+                pull_back_expansion(
+                    work, species, found + species, slopes, centres[row],
+                    0 if species == oxygen else work.species[oxygen].count,
+                )
+
+
+cdef class Expansion:
+    """One thread's means to compute SOAP among the grids of hydrogens, if any, and oxygens."""
+    cdef Work work
+    cdef object kept
+
+    def __init__(self, basis, list grids):
+        cdef const double[:, :, :, ::1] table = basis.table
+        cdef Work* work = &self.work
+        cdef int count = len(grids), species, n_max = basis.n_max
+        work.table, work.spacing, work.cutoff = &table[0, 0, 0, 0], basis.spacing, basis.cutoff
+        work.degrees, work.knots, work.width = table.shape[0], table.shape[1], table.shape[3]
+        work.n_max, work.species_count = n_max, count
+        work.block = work.degrees * (work.degrees + 2) * work.width
+        work.features = work.degrees * (count * n_max) * (count * n_max + 1) // 2
+        prepare_harmonics(&work.harmonics, work.degrees - 1)
+        for species in range(count):
+            work.species[species] = cells_of(grids[species])
+        self.kept = [table, grids]
+        work.angular = self.scratch((work.degrees * work.degrees + 2) * BATCH)
+        work.radial = self.scratch(BATCH * work.width)
+        work.coefficients = self.scratch(count * work.block)
+        work.coefficient_slopes = self.scratch(count * work.block)
+        work.square = self.scratch(2 * work.width * work.width)
+        work.spectrum = self.scratch(work.features + work.width + 4)
+
+    cdef double* scratch(self, Py_ssize_t size) except NULL:
+        """Zeros that start on a cache line."""
+        cdef double[::1] array = np.zeros(size + 8)
+        self.kept.append(array)
+        return <double*> ((<size_t> &array[0] + 63) & ~(<size_t> 63))
+
+    def spectra(self, const double[:, :, ::1] centres, double[:, ::1] out):
+        """One spectrum for each centre, or for three: the first, the others' mean, and their difference."""
+        cdef Found[2] found = [start_search(), start_search()]
+        with nogil:
+            fill_spectra(&self.work, centres, found, out)
+        end_searches(found)
+
+    def distances(
+        self, const double[:, ::1] oxygens, const int[::1] centres, const double[::1] reference,
+        double[::1] out, double[:, ::1] gradient,
+    ):
+        """Each centre's distance to a unit vector. `gradient` lists the oxygens, then the hydrogens."""
+        cdef double* padded = self.scratch(padded4(self.work.features))
+        cdef Slopes slopes = slopes_in(gradient)
+        memcpy(padded, &reference[0], self.work.features * sizeof(double))
+        cdef Found[2] found = [start_search(), start_search()]
+        with nogil:
+            fill_distances(&self.work, oxygens, centres, padded, found, out, slopes)
+        end_searches(found)
+
+
+cdef void end_searches(Found* found) except *:
+    try:
+        end_search(found)
+    finally:
+        end_search(found + 1)

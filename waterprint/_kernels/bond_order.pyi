@@ -1,0 +1,12 @@
+from ..arrays import Floats, Indices
+from .grid import Grid
+
+def bond_moments(
+    grid: Grid,
+    centres: Indices,
+    lowest: int,
+    highest: int,
+    cutoff: float,
+    moments: Floats,
+    neighbours: Indices,
+) -> None: ...

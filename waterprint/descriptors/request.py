@@ -1,0 +1,42 @@
+"""What a descriptor's function is asked for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import Floats, Indices
+from ..threads import map_slices
+from .settings import Settings
+from .surroundings import Surroundings
+
+Values = dict[str, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """The values of `names` for the waters in `rows`.
+
+    A name in `gradients` also asks for the gradient of its sum, to be added to that array. The array's rows
+    are the virial's three, the oxygens, and the hydrogens of `frame.hydrogens`.
+    """
+
+    around: Surroundings
+    rows: Indices
+    names: list[str]
+    settings: Settings
+    gradients: Values = field(default_factory=dict)
+
+    def run(self, kernel: Callable[[Indices, Values, Values], object], smallest: int = 256) -> Values:
+        """Let threads call `kernel(rows, values, gradients)`, which fills a share of each name's values."""
+        values = {name: np.empty(len(self.rows)) for name in self.names}
+
+        def share(part: slice) -> Values:
+            own = {name: np.zeros_like(self.gradients[name]) for name in values if name in self.gradients}
+            kernel(self.rows[part], {name: column[part] for name, column in values.items()}, own)
+            return own
+
+        for own in map_slices(share, len(self.rows), smallest):
+            for name, gradient in own.items():
+                self.gradients[name] += gradient
+        return values

@@ -1,0 +1,82 @@
+"""The SOAP power spectrum of the water atoms around each molecule."""
+
+from dataclasses import dataclass, field
+from itertools import combinations_with_replacement, product
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._kernels.soap import Expansion
+from ..arrays import Floats, Indices
+from ..errors import WaterprintError
+from ..frame import as_frame
+from ..threads import map_slices
+from .bounds import bounded, check_bounds
+from .radial_basis import RadialBasis, radial_basis
+from .surroundings import Surroundings
+
+
+@dataclass(frozen=True)
+class Soap:
+    """SOAP settings; call it on a frame for a row per water.
+
+    p(n, n′, l) = π √(8 / (2l + 1)) Σ_m c(n, l, m) c′(n′, l, m), with DScribe's Gaussian-type radial basis
+    and in DScribe's order (Bartók, Kondor and Csányi, Phys. Rev. B 87, 184115, 2013). Lengths are in Å.
+
+    centres="O" gives the oxygen's spectrum. "molecule" adds the mean of the two hydrogens' spectra and their
+    absolute difference, and is NaN for a molecule that does not hold two.
+    """
+
+    r_cut: float = bounded(3.7, 1.1, 15.0, "Reach of SOAP's radial basis")
+    n_max: int = bounded(10, 1, 24, "Number of radial functions")
+    l_max: int = bounded(6, 0, 20, "Highest degree of the spherical harmonics")
+    sigma: float = bounded(0.25, 0.02, 3.0, "Width of each atom's Gaussian")
+    centres: str = field(default="O", metadata={"meaning": "O, or molecule for the hydrogens too"})
+
+    def __post_init__(self) -> None:
+        check_bounds(self)
+        if self.centres not in ("O", "molecule"):
+            raise WaterprintError(f'centres must be "O" or "molecule", not {self.centres!r}')
+
+    def __call__(self, system: Any, rows: ArrayLike | None = None) -> Floats:
+        """The vectors of a Frame, an ASE Atoms or an MDAnalysis AtomGroup: of all waters, or of `rows`."""
+        frame, group_rows = as_frame(system)
+        around = Surroundings(frame)
+        return self.vectors(around, around.checked_rows(group_rows, rows))
+
+    def size(self, beads: bool = False) -> int:
+        """The number of columns. Beads have only the OO block."""
+        radial = self.n_max * (1 if beads else 2)
+        return (self.l_max + 1) * radial * (radial + 1) // 2 * (1 if self.centres == "O" else 3)
+
+    def labels(self, beads: bool = False) -> list[str]:
+        """A name for each column, such as "O:HO(l=2,n=1,n'=4)": the centre, the species, and n from 1."""
+        radial = range(1, self.n_max + 1)
+        return [
+            f"{centre}:{one}{other}(l={l},n={n},n'={k})"
+            for centre in (["O"] if self.centres == "O" else ["O", "Hmean", "Hdiff"])
+            for one, other in combinations_with_replacement("O" if beads else "HO", 2)
+            for l, n, k in product(range(self.l_max + 1), radial, radial)
+            if one != other or k >= n
+        ]
+
+    def basis(self, fade: float = 0.0) -> RadialBasis:
+        return radial_basis(self.r_cut, self.n_max, self.l_max, self.sigma, fade)
+
+    def vectors(self, around: Surroundings, rows: Indices, fade: float = 0.0) -> Floats:
+        """As calling it, but sharing the neighbour searches of other descriptors."""
+        frame, centres = around.frame, around.oxygens[rows][:, None]
+        whole = np.ones(len(rows), bool)
+        if self.centres == "molecule":
+            if frame.water.beads:
+                raise WaterprintError('a water bead has no hydrogens to centre SOAP on: use centres="O"')
+            first = frame.hydrogens.start[rows]
+            whole = frame.hydrogens.start[rows + 1] - first == 2
+            centres = centres.repeat(3, axis=1)
+            centres[whole, 1:] += frame.hydrogens.vectors[first[whole, None] + [0, 1]]
+        basis, grids = self.basis(fade), around.species_grids
+        out = np.empty((len(rows), self.size(frame.water.beads)))
+        map_slices(lambda part: Expansion(basis, grids).spectra(centres[part], out[part]), len(rows), 32)
+        out[~whole] = np.nan
+        return out

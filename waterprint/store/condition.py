@@ -1,0 +1,62 @@
+"""Selects molecules by their stored values, as in "solute_distance < 3.5 and not layer == 1"."""
+
+import ast
+import operator
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from ..errors import WaterprintError
+
+COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+LONGEST = 1000  # characters
+
+
+class Condition:
+    """Comparisons of descriptors and numbers, joined by and, or and not. It is read, never executed."""
+
+    def __init__(self, text: str) -> None:
+        try:
+            if len(text) > LONGEST:
+                raise SyntaxError
+            self._tree = ast.parse(text.strip(), mode="eval").body
+            self.names = {node.id for node in ast.walk(self._tree) if isinstance(node, ast.Name)}
+            if not self.names:
+                raise SyntaxError
+            self(lambda name: np.zeros(1))
+        except (SyntaxError, ValueError, TypeError, OverflowError):
+            raise WaterprintError(
+                f"cannot read the selection {text[:LONGEST]!r}: compare descriptors with numbers by "
+                "<, <=, >, >=, == or !=, and join with and, or, not, as in 'solute_distance < 3.5 and q_tet > 0.8'"
+            ) from None
+
+    def __call__(self, values: Callable[[str], np.ndarray]) -> np.ndarray:
+        """Where it holds, given a function that reads a descriptor by name."""
+        return _truth(self._tree, values)
+
+
+def _truth(node: ast.expr, values: Callable[[str], np.ndarray]) -> Any:
+    match node:
+        case ast.BoolOp(op, parts):
+            join = np.logical_and if isinstance(op, ast.And) else np.logical_or
+            return reduce(join, [_truth(part, values) for part in parts])
+        case ast.UnaryOp(ast.Not(), part):
+            return np.logical_not(_truth(part, values))
+        case ast.Compare(first, ops, others) if all(type(op) in COMPARISONS for op in ops):
+            sides = [
+                values(side.id) if isinstance(side, ast.Name) else float(ast.literal_eval(side))
+                for side in (first, *others)
+            ]
+            return reduce(
+                np.logical_and, [COMPARISONS[type(op)](*sides[k : k + 2]) for k, op in enumerate(ops)]
+            )
+    raise SyntaxError

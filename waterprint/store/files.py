@@ -1,0 +1,90 @@
+"""Starts, continues and repairs files without ever losing a frame."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from itertools import count
+from pathlib import Path
+
+from ..errors import WaterprintError
+from .header import Header
+from .lock import locked
+from .run import Run
+from .writer import Writer
+
+
+def tagged(path: Path, tag: str) -> Path:
+    """run.h5md becomes run.TAG.h5md, which still opens."""
+    return path.with_name(f"{path.stem}.{tag}{path.suffix}")
+
+
+def segment_path(path: Path, segment: int) -> Path:
+    return path if segment == 1 else tagged(path, str(segment))
+
+
+def segments(path: Path) -> Iterator[Path]:
+    """A file, if it exists, and those that its run went on in. A run.2.h5md of another origin is not one."""
+    if path.exists():
+        yield path
+    for segment in count(2):
+        try:
+            with Run(segment_path(path, segment)) as run:
+                if run.header.segment != segment:
+                    return
+        except (OSError, WaterprintError):
+            return
+        yield run.path
+
+
+def back_up(path: Path) -> Path:
+    """Move a file to the first free name of the form run.bak1.h5md. The caller holds its lock."""
+    return path.rename(_free_name(path, "bak"))
+
+
+def back_up_later_segments(path: Path, last_kept: int) -> list[Path]:
+    """Clear away what an earlier run left after one segment, lest it be taken for this run's."""
+    stale = [other for other in segments(path) if other != path][last_kept - 1 :]
+    with ExitStack() as locks:
+        for other in stale:
+            locks.enter_context(locked(other))
+        return [back_up(other) for other in stale]
+
+
+def start(path: Path, header: Header) -> tuple[Writer, Path | None]:
+    """An empty file, and the backup of any that had its name. The caller holds the lock."""
+    writer = Writer(path, header)
+    backup = back_up(path) if path.exists() else None
+    writer.publish()
+    return writer, backup
+
+
+def resume(run: Run, kept: int) -> tuple[Writer, Path | None]:
+    """Continue a file after its first `kept` frames; also the side file that takes the rest, if any.
+
+    The frames are copied, and the copy replaces the file in one step, so a kill at any moment harms neither.
+    The caller holds the lock.
+    """
+    path, side = run.path.resolve(), None
+    with ExitStack() as on_failure:
+        writer = on_failure.enter_context(closing(Writer(path, run.header)))
+        writer.copy(run, range(kept))
+        if kept < len(run):
+            side = _free_name(path, f"after{run.steps[kept - 1]}-")
+            with closing(Writer(side, run.header)) as later:
+                later.copy(run, range(kept, len(run)))
+                later.publish()
+        writer.publish()
+        on_failure.pop_all()
+    return writer, side
+
+
+def repair(path: Path) -> int:
+    """Make a killed run's file an ordinary one, and return its number of frames."""
+    path = path.resolve(strict=True)
+    with locked(path), Run(path) as run:
+        if run.state != "closed":
+            resume(run, len(run))[0].close()
+        return len(run)
+
+
+def _free_name(path: Path, tag: str) -> Path:
+    return next(name for number in count(1) if not (name := tagged(path, f"{tag}{number}")).exists())
