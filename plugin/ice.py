@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TextIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from waterprint.arrays import Floats
 from waterprint.lattice import Lattice
@@ -65,7 +66,7 @@ def write_data(path: Path, molecules: Floats, edges: Floats) -> None:
         _write_section(file, "Angles", "1 %d %d %d", np.column_stack([first, oxygen, second]))
 
 
-def _write_section(file: TextIO, title: str, row: str, table: Floats) -> None:
+def _write_section(file: TextIO, title: str, row: str, table: NDArray) -> None:
     numbered = np.column_stack([np.arange(len(table)) + 1, table])
     np.savetxt(file, numbered, f"%d {row}", header=f"\n{title}\n", comments="")
 

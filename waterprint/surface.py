@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from scipy.special import chdtrc
 
 from ._kernels.field import interpolate, ways_to_nearest
 from ._kernels.tree import Tree
@@ -22,9 +23,11 @@ SPACING = 0.5  # between nodes
 MARGIN = 4.0  # of vacuum kept around the atoms
 FACET = 0.4  # radius of the flat piece of surface that a crossing stands for
 
-# In bulk densities. A large liquid always has a few cavities that dip below the level, and none this low.
-VAPOUR = 0.25
-SURELY_FULL = 0.4  # the most that a grid of twice the spacing can show beside such a dip
+# Å. A large liquid always has a few cavities that dip below the level, but none as deeply as one this large.
+SMALLEST_BUBBLE = 4.9  # its radius
+# In bulk densities.
+DENSEST_VAPOUR = 0.25
+SURELY_FULL = 0.4  # the most that a grid of twice the spacing can show beside vapour
 
 THINNEST_LIQUID = 0.01  # Å⁻³, about the critical density
 MOST_VOXELS = 1 << 29
@@ -103,10 +106,12 @@ def find_surface(frame: Frame, width: float = 2.4, bulk_density: float | None = 
         water_lead = density - filling
         density += filling
     bulk = bulk_density or _liquid_density(density, water_lead)
-    if bulk < THINNEST_LIQUID or density.min() >= VAPOUR * bulk:
+    # A hollow sphere's centre keeps the share of each Gaussian that lies beyond its radius.
+    vapour = bulk * min(chdtrc(3, (SMALLEST_BUBBLE / width) ** 2), DENSEST_VAPOUR)
+    if bulk < THINNEST_LIQUID or density.min() >= vapour:
         return None
 
-    density[_cavities(density < bulk / 2, density < VAPOUR * bulk)] = bulk
+    density[_cavities(density < bulk / 2, density < vapour)] = bulk
     density -= bulk / 2
     places = _crossings(density)
     places = places[:, _borders_water(water_lead, places)]
