@@ -1,12 +1,39 @@
 """Integrates weighted Gaussians over the pixels of an image."""
 import numpy as np
 
-from libc.math cimport M_SQRT1_2, ceil, erfc, floor
+from libc.math cimport M_PI, M_SQRT1_2, ceil, erfc, exp, floor, sqrt
 
 from lanes cimport vectorised
 
-# In widths. The mass beyond it, 1e-12, is left out.
-cdef double REACH = 7.0
+cdef enum:
+    REACH = 7  # in widths; the mass beyond it, 1e-12, is left out
+    KNOTS_PER_WIDTH = 256  # cubics between these are within 4e-13 of the normal distribution
+    KNOTS = 2 * REACH * KNOTS_PER_WIDTH + 2
+
+# The cumulative normal distribution from -REACH, and its slope for a step of one knot.
+cdef double[KNOTS] cumulative
+cdef double[KNOTS] slope
+
+
+cdef void tabulate() noexcept:
+    cdef double x
+    cdef int knot
+    for knot in range(KNOTS):
+        x = <double> knot / KNOTS_PER_WIDTH - REACH
+        cumulative[knot] = erfc(-x * M_SQRT1_2) / 2
+        slope[knot] = exp(-x * x / 2) / sqrt(2 * M_PI) / KNOTS_PER_WIDTH
+
+
+tabulate()
+
+
+cdef inline double mass_below(double x) noexcept nogil:
+    """Hermite interpolation, which is much faster than erfc."""
+    cdef double place = min(max((x + REACH) * KNOTS_PER_WIDTH, 0.0), KNOTS - 2.0)
+    cdef int knot = <int> place
+    cdef double t = place - knot, rise = cumulative[knot + 1] - cumulative[knot]
+    cdef double bend = (1 - t) * (slope[knot] - rise) + t * (rise - slope[knot + 1])
+    return cumulative[knot] + t * (rise + (1 - t) * bend)
 
 
 cdef struct Axis:
@@ -26,10 +53,10 @@ cdef inline void spread(Axis* axis, double centre) noexcept nogil:
     cdef int k
     axis.first = <int> min(max(floor(place - REACH / scale), 0.0), axis.pixels)
     axis.last = <int> min(max(ceil(place + REACH / scale), 0.0), axis.pixels)
-    below = erfc((place - axis.first) * scale * M_SQRT1_2) / 2
+    below = mass_below((axis.first - place) * scale)
     for k in range(axis.first, axis.last):
-        above = erfc((place - k - 1) * scale * M_SQRT1_2) / 2
-        axis.mass[k] = above - below
+        above = mass_below((k + 1 - place) * scale)
+        axis.mass[k] = max(above - below, 0.0)
         below = above
 
 

@@ -103,13 +103,18 @@ cdef class Filtration:
         cdef const Arc* arc
         cdef const Arc* end
         cdef int* row
-        cdef int k
+        cdef int k, a, b, c, d
         for k in range(degree):
             place[arcs[k].vertex] = k
         for k in range(degree):
             row = between + k * <Py_ssize_t> (degree + 1)
             arc = self.arcs.data() + self.start[arcs[k].vertex]
             end = self.arcs.data() + self.start[arcs[k].vertex + 1]
+            while end - arc >= 4:  # reading four places first keeps the loads from waiting on the stores
+                a, b = place[arc[0].vertex], place[arc[1].vertex]
+                c, d = place[arc[2].vertex], place[arc[3].vertex]
+                row[a], row[b], row[c], row[d] = arc[0].edge, arc[1].edge, arc[2].edge, arc[3].edge
+                arc += 4
             while arc != end:
                 row[place[arc.vertex]] = arc.edge
                 arc += 1
@@ -266,7 +271,8 @@ cdef int match_link(
         while reached < joined:
             parent = most_central(link, far_end, near + reached, joined - reached)
             append_row(
-                tetrahedra if reached else strays, link.edge, link.arcs[stray].vertex, link.arcs[parent].vertex
+                tetrahedra if reached else strays,
+                link.edge, link.arcs[stray].vertex, link.arcs[parent].vertex,
             )
             expanded = reached
             reached += move_joined_forward(link, parent, near + reached, joined - reached)

@@ -10,9 +10,9 @@ import numpy as np
 from waterprint.arrays import Floats, Indices
 from waterprint.errors import WaterprintError
 from waterprint.frame import as_frame
-from waterprint.lattice import Lattice
 from waterprint.threads import map_slices
 
+from .cloud import Cloud
 from .homology import SHORTEST_BAR, clique_persistence
 
 DEGREES = (0, 1, 2)
@@ -21,8 +21,6 @@ LARGEST_THRESHOLD = 100.0  # Å
 # The work for each water grows as the square of its neighbours. The liquid has this many within 19 Å.
 MOST_NEIGHBOURS = 1000
 MOST_EDGES = 200_000_000  # 5 million waters at the default threshold
-VACUUM = 4.0  # Å; no layer this thick is empty in the liquid or in ice
-OPEN_SPACE = Lattice(np.zeros((3, 3)), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,27 +74,18 @@ def diagrams(frame: Any, threshold: float = THRESHOLD, periodic: bool = True) ->
     A periodic axis no wider than three thresholds is replicated until it is wider. The result is then the
     exact diagram of that supercell, in which each local feature appears `copies` times.
     """
-    frame, rows = as_frame(frame)
-    oxygens = frame.water.oxygens if rows is None else frame.water.oxygens[rows]
-    if periodic:
-        return point_diagrams(frame.turned_positions[oxygens], frame.lattice, threshold)
-    return point_diagrams(
-        _in_one_cell(frame.positions[oxygens], frame.cell[frame.pbc]), OPEN_SPACE, threshold
-    )
+    return cloud_diagrams(Cloud.of(*as_frame(frame), periodic), threshold)
 
 
-def point_diagrams(points: Floats, lattice: Lattice, threshold: float) -> Diagrams:
-    """The diagrams of any points, given in the lattice's turned frame."""
+def cloud_diagrams(cloud: Cloud, threshold: float) -> Diagrams:
     check_threshold(threshold)
-    widths = np.diagonal(lattice.vectors)
+    widths = np.diagonal(cloud.lattice.vectors)
     # In a narrower cell, three edges could close a triangle around the torus.
     repeats = [int(3 * (threshold + SHORTEST_BAR) / width) + 1 if width else 1 for width in widths]
     copies = int(np.prod(repeats))
-    _check_work(points, lattice, threshold, copies)
-    shifts = np.indices(repeats).reshape(3, -1).T @ lattice.vectors
-    points = (shifts[:, None] + points).reshape(-1, 3)
-    supercell = Lattice(lattice.vectors * np.array(repeats)[:, None], None)
-    bars = clique_persistence(len(points), *_edges(points, supercell, threshold))
+    _check_work(cloud, threshold, copies)
+    cloud = cloud.replicated(repeats)
+    bars = clique_persistence(len(cloud.points), *_edges(cloud, threshold))
     return Diagrams(bars, copies, int(np.count_nonzero(widths)))
 
 
@@ -108,24 +97,12 @@ def check_threshold(threshold: float) -> None:
         )
 
 
-def _in_one_cell(points: Floats, periodic_vectors: Floats) -> Floats:
-    """Cut each periodic axis where it is empty; failing that, wrap it if the points spread beyond a cell."""
-    for vector, dual in zip(periodic_vectors, np.linalg.pinv(periodic_vectors).T, strict=True):
-        fractions = points @ dual
-        wrapped = np.sort(fractions % 1)
-        gaps = np.diff(wrapped, append=wrapped[0] + 1)
-        if gaps.max() > VACUUM * np.linalg.norm(dual):
-            points = points - np.outer(np.floor(fractions - wrapped[gaps.argmax()] - gaps.max() / 2), vector)
-        elif np.ptp(fractions) > 1:
-            points = points - np.outer(np.floor(fractions), vector)
-    return points
-
-
-def _check_work(points: Floats, lattice: Lattice, threshold: float, copies: int) -> None:
+def _check_work(cloud: Cloud, threshold: float, copies: int) -> None:
     """Refuse, from a sample of the points, a complex that would take hours or exhaust the memory."""
-    sample = np.arange(0, len(points), 1 + len(points) // 16, dtype=np.intc)
-    neighbours = len(lattice.grid(points).pairs(sample, threshold)[1]) / max(len(sample), 1)
-    edges = neighbours * len(points) * copies / 2
+    count = len(cloud.points)
+    sample = np.arange(0, count, 1 + count // 16, dtype=np.intc)
+    neighbours = len(cloud.lattice.grid(cloud.points).pairs(sample, threshold)[1]) / max(len(sample), 1)
+    edges = neighbours * count * copies / 2
     if neighbours > MOST_NEIGHBOURS or edges > MOST_EDGES:
         raise WaterprintError(
             f"a threshold of {threshold:g} Å gives each water {neighbours:.0f} neighbours and the frame "
@@ -134,8 +111,9 @@ def _check_work(points: Floats, lattice: Lattice, threshold: float, copies: int)
         )
 
 
-def _edges(points: Floats, lattice: Lattice, threshold: float) -> tuple[Indices, Floats]:
+def _edges(cloud: Cloud, threshold: float) -> tuple[Indices, Floats]:
     """Each pair up to the threshold, once, with the points renumbered so that near ones have near numbers."""
+    points, lattice = cloud.points, cloud.lattice
     grid = lattice.grid(points[lattice.grid(points).order])
 
     def edges_from(part: slice) -> tuple[Indices, Floats]:

@@ -1,0 +1,51 @@
+"""The points whose topology is measured, with the space that they lie in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from waterprint.arrays import Floats, Indices
+from waterprint.frame import Frame
+from waterprint.lattice import Lattice
+
+VACUUM = 4.0  # Å; no layer this thick is empty in the liquid or in ice
+OPEN_SPACE = Lattice(np.zeros((3, 3)), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Oxygens in the turned frame of a lattice, and their number in an Å³ (NaN with no volume to fill)."""
+
+    points: Floats
+    lattice: Lattice
+    density: float
+
+    @classmethod
+    def of(cls, frame: Frame, rows: Indices | None = None, periodic: bool = True) -> "Cloud":
+        oxygens = frame.water.oxygens if rows is None else frame.water.oxygens[rows]
+        volume = np.diagonal(frame.lattice.vectors).prod()
+        density = len(oxygens) / volume if volume else np.nan
+        if periodic:
+            return cls(frame.turned_positions[oxygens], frame.lattice, density)
+        return cls(in_one_cell(frame.positions[oxygens], frame.cell[frame.pbc]), OPEN_SPACE, density)
+
+    def replicated(self, repeats: list[int]) -> "Cloud":
+        vectors = self.lattice.vectors
+        shifts = np.indices(repeats).reshape(3, -1).T @ vectors
+        supercell = Lattice(vectors * np.array(repeats)[:, None], None)
+        return Cloud((shifts[:, None] + self.points).reshape(-1, 3), supercell, self.density)
+
+
+def in_one_cell(points: Floats, periodic_vectors: Floats) -> Floats:
+    """Cut each periodic axis where it is empty; failing that, wrap it if the points spread beyond a cell."""
+    if not len(points):
+        return points
+    for vector, dual in zip(periodic_vectors, np.linalg.pinv(periodic_vectors).T, strict=True):
+        fractions = points @ dual
+        wrapped = np.sort(fractions % 1)
+        gaps = np.diff(wrapped, append=wrapped[0] + 1)
+        if gaps.max() > VACUUM * np.linalg.norm(dual):
+            points = points - np.outer(np.floor(fractions - wrapped[gaps.argmax()] - gaps.max() / 2), vector)
+        elif np.ptp(fractions) > 1:
+            points = points - np.outer(np.floor(fractions), vector)
+    return points

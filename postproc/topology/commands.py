@@ -1,0 +1,178 @@
+"""`waterprint persistence` and `waterprint compare`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from waterprint.errors import WaterprintError
+from waterprint.parallel import Parallel
+
+from .settings import DEFAULTS, TopologySettings
+
+Settings = Annotated[TopologySettings | None, Parameter(name="*", group="Diagrams and images")]
+Output = Annotated[Path | None, Parameter(alias="-o")]
+Words = Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())]
+
+
+def persistence(
+    run: Path,
+    *,
+    output: Output = None,
+    where: str | None = None,
+    start: int | None = None,
+    stop: int | None = None,
+    stride: int = 1,
+    keep: Path | None = None,
+    shell: float | None = None,
+    solute: Words = None,
+    bulk: Path | None = None,
+    settings: Settings = None,
+    parallel: Parallel | None = None,
+) -> None:
+    """Compute a run's persistence diagrams and L1NPIs, or those of the water around a solute.
+
+    Parameters
+    ----------
+    run
+        A run's .h5md file, with positions.
+    output
+        The folder for tables, figures and the page. By default RUN-persistence, or RUN-shell.
+    where
+        Take only the waters that meet a condition, such as "layer == 4".
+    start
+        The first frame, counting from 0.
+    stop
+        The frame to stop before.
+    stride
+        Take every so many frames.
+    keep
+        The file that keeps the diagrams, so that a job resumes or redraws. By default RUN.diagrams.
+    shell
+        Compare the water within this many Å of the solute (try 6) with bulk regions of the same shape.
+    solute
+        The elements of that solute. By default, every heavy atom that is not water.
+    bulk
+        A run of pure water to cut those regions from. By default they come from far away in the same cell.
+    """
+    from waterprint.store.run import open as open_run
+
+    from .measure import run_diagrams, run_images
+    from .output import write_comparison, write_persistence
+
+    if shell is None and (solute or bulk):
+        raise WaterprintError("--solute and --bulk describe a shell: give its radius with --shell")
+    if shell is not None and where:
+        raise WaterprintError(
+            "give --shell or --where, not both: a shell holds all the water within its radius"
+        )
+    settings, frames = settings or DEFAULTS, slice(start, stop, stride)
+    with open_run(run, where) as opened:
+        output = output or Path(f"{run.stem}-{'persistence' if shell is None else 'shell'}")
+        output.mkdir(parents=True, exist_ok=True)
+        keep = keep or _default_archive(run, output)
+        if shell is None:
+            series = run_images(opened, settings, frames=frames, keep=keep, parallel=parallel)
+            first = next(
+                run_diagrams(opened, settings, frames=frames, keep=keep, parallel=Parallel(workers=1))
+            )
+            write_persistence(series, first, output, inputs=[run, keep])
+            return
+        from .compare import compare_runs
+        from .shell import shell_images
+
+        around, regions = shell_images(
+            opened, shell, settings, solute=solute, bulk=bulk, frames=frames, keep=keep, parallel=parallel
+        )
+        title = f"Water within {shell:g} Å of the solute in {run.name}"
+        write_comparison(compare_runs([regions, around]), title, output, inputs=[run, keep, bulk or run])
+
+
+def compare(
+    *runs: Path,
+    output: Output = None,
+    names: Words = None,
+    where: str | None = None,
+    start: int | None = None,
+    stop: int | None = None,
+    stride: int = 1,
+    keep: Path | None = None,
+    settings: Settings = None,
+    parallel: Parallel | None = None,
+) -> None:
+    """Compare runs of any sizes by the topology of their networks.
+
+    Parameters
+    ----------
+    runs
+        Two or more .h5md files, or images.npz files from `waterprint persistence`.
+    output
+        The folder for tables, figures and the page. By default, comparison.
+    names
+        A name for each run. By default they come from the files.
+    where
+        Take only the waters that meet a condition, such as "layer == 4".
+    start
+        The first frame of each run, counting from 0.
+    stop
+        The frame to stop before.
+    stride
+        Take every so many frames.
+    keep
+        The file that keeps the diagrams. By default each run has its own, RUN.diagrams.
+    """
+    from dataclasses import replace
+
+    from waterprint.store.run import open as open_run
+
+    from .compare import check_run_count, check_same_settings, compare_runs
+    from .measure import run_images
+    from .output import write_comparison
+    from .series import ImageSeries
+
+    check_run_count(len(runs))
+    if names and not len(names) == len(set(names)) == len(runs):
+        raise WaterprintError(f"--names needs {len(runs)} different names, one for each run")
+    output, frames = output or Path("comparison"), slice(start, stop, stride)
+    # Everything is opened and checked before the first long computation.
+    saved = {path: ImageSeries.load(path) for path in runs if path.suffix == ".npz"}
+    opened = {path: open_run(path, where) for path in runs if path not in saved}
+    if saved and (where or frames != slice(None, None, 1)):
+        raise WaterprintError(
+            "--where, --start, --stop and --stride cannot change saved images: give the .h5md files, or pass "
+            "those options to `waterprint persistence`"
+        )
+    asked = [("this command", settings or DEFAULTS)] if opened or settings else []
+    check_same_settings([(str(path), images.settings) for path, images in saved.items()] + asked)
+    output.mkdir(parents=True, exist_ok=True)
+    series = [
+        replace(saved[path], name=name)
+        if path in saved
+        else run_images(
+            opened[path],
+            settings or DEFAULTS,
+            frames=frames,
+            name=name,
+            keep=keep or _default_archive(path, output),
+            parallel=parallel,
+        )
+        for path, name in zip(runs, names or _distinct_names(runs), strict=True)
+    ]
+    write_comparison(compare_runs(series), "Water networks compared", output, inputs=[*runs, keep or runs[0]])
+
+
+def _default_archive(run: Path, output: Path) -> Path:
+    """Beside the run, where both commands find it, unless that place is read-only."""
+    beside = run.with_name(f"{run.stem}.diagrams")
+    writable = os.access(run.parent, os.W_OK) and (not beside.exists() or os.access(beside, os.W_OK))
+    return beside if writable else output / beside.name
+
+
+def _distinct_names(paths: tuple[Path, ...]) -> list[str]:
+    """The files' names, or where they clash their folders', or both, or at last their places in the list."""
+    stems, folders = [path.stem for path in paths], [path.absolute().parent.name for path in paths]
+    for names in (stems, folders, [f"{folder}/{stem}" for folder, stem in zip(folders, stems, strict=True)]):
+        if len(set(names)) == len(names):
+            return names
+    return [f"{stem} ({place})" for place, stem in enumerate(stems, 1)]

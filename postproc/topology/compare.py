@@ -1,0 +1,204 @@
+"""Compares runs by their images, as Steinberg, Russo and Frey do, beside two baselines."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from waterprint.arrays import Floats
+from waterprint.errors import WaterprintError
+
+from .blocks import error_of_mean
+from .classify import FEWEST_FRAMES, Score, correlation_across_gap, hyperplane, score_runs
+from .rips import DEGREES
+from .series import ImageSeries
+from .settings import TopologySettings
+
+MOST_RUNS = 30
+# The share of the largest variance below which a pixel, or a principal axis, holds nothing.
+NEGLIGIBLE = 1e-8
+NOTABLE_CORRELATION = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    """How one description of a frame, such as its L1NPI in one degree, tells the runs apart.
+
+    projections: for each run, (frames, 2) on the first two principal components of all the frames.
+    explained: those components' shares of the variance.
+    score: of a linear SVM on unseen blocks of time; None if a run has too few frames.
+    hyperplanes: for each run, the weights, shaped as the description and largest at ±1, of the SVM that
+        sets it against the rest. Positive weights speak for the run.
+    correlation: the largest, among the runs, between the nearest frames of training and test.
+    """
+
+    projections: list[Floats]
+    explained: Floats
+    score: Score | None
+    hyperplanes: Floats
+    correlation: float
+
+
+@dataclass(frozen=True, eq=False)
+class DegreeComparison:
+    """The runs in one degree. All distances are L1, from 0 to 2.
+
+    means: each run's mean L1NPI.
+    distances: (runs, runs), between the means.
+    noise: (runs, runs), the distance that sampling alone would put between the means of one substance.
+    spreads: for each run, the mean distance of its frames from its mean.
+    l1npi, raw: the separation by L1NPIs, and by images that were not normalised.
+    """
+
+    means: Floats
+    distances: Floats
+    noise: Floats
+    spreads: Floats
+    l1npi: Separation
+    raw: Separation
+
+    @property
+    def differences(self) -> Floats:
+        """Each run's mean minus the first run's."""
+        return self.means - self.means[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The result of `compare_runs`. `degrees` lacks a degree in which some run has no image."""
+
+    series: list[ImageSeries]
+    degrees: dict[int, DegreeComparison]
+    rdf: Separation
+    density: Separation | None
+
+    @property
+    def names(self) -> list[str]:
+        return [series.name for series in self.series]
+
+    @property
+    def separations(self) -> dict[str, Separation]:
+        """Each description by its label: L1NPIs, raw images, then the baselines."""
+        labelled = {f"L1NPI, degree {degree}": result.l1npi for degree, result in self.degrees.items()}
+        labelled |= {f"raw image, degree {degree}": result.raw for degree, result in self.degrees.items()}
+        return labelled | {"RDF": self.rdf} | ({"density": self.density} if self.density else {})
+
+    @property
+    def scores(self) -> dict[str, Score]:
+        return {label: result.score for label, result in self.separations.items() if result.score}
+
+    def notes(self) -> list[str]:
+        notes = [f"{series.name}: {note}" for series in self.series for note in series.notes()]
+        if unscored := [label for label, result in self.separations.items() if not result.score]:
+            which = "; ".join(unscored) if self.scores else "any description"
+            notes.append(f"No score for {which}: each run needs {FEWEST_FRAMES} frames with an image.")
+        if self.density is None:
+            notes.append("No density baseline: a run has an open axis, and so no volume.")
+        correlation = max(result.correlation for result in self.separations.values())
+        if correlation > NOTABLE_CORRELATION:
+            notes.append(
+                f"Frames of training and test are still correlated (up to {correlation:.2f}): a run is short "
+                "beside its own memory, or drifts. Scores may then tell runs of one substance apart."
+            )
+        return notes
+
+
+def compare_runs(series: Sequence[ImageSeries]) -> Comparison:
+    """PCA, distances and classification of two or more results of `run_images`, of any sizes and lengths."""
+    check_run_count(len(series))
+    check_same_settings((run.name, run.settings) for run in series)
+    degrees = {
+        degree: _compare_degree(series, degree)
+        for degree in DEGREES
+        if all(degree in run.degrees for run in series)
+    }
+    if not degrees:
+        reasons = (f"{run.name}: {why}" for k in DEGREES for run in series if (why := run.why_undefined(k)))
+        raise WaterprintError(next(reasons))
+    densities = [run.density[:, None] for run in series]
+    has_volume = all(np.isfinite(density).all() for density in densities)
+    rdf = separate([run.rdf for run in series])
+    return Comparison(list(series), degrees, rdf, separate(densities) if has_volume else None)
+
+
+def check_run_count(count: int) -> None:
+    if not 2 <= count <= MOST_RUNS:
+        raise WaterprintError(f"a comparison takes from 2 to {MOST_RUNS} runs, not {count}")
+
+
+def check_same_settings(named: Iterable[tuple[str, TopologySettings]]) -> None:
+    for (first, first_settings), (second, second_settings) in pairwise(named):
+        ours, theirs = asdict(first_settings), asdict(second_settings)
+        if changes := [
+            f"{key} {ours[key]} against {theirs[key]}" for key in ours if ours[key] != theirs[key]
+        ]:
+            raise WaterprintError(
+                f"the images of {first} and of {second} have different settings ({'; '.join(changes)}), "
+                "so they do not compare: make them with the same"
+            )
+
+
+def separate(descriptions: Sequence[NDArray[np.floating]]) -> Separation:
+    """Each run gives an array with a row, of any shape, for each frame."""
+    shape = descriptions[0].shape[1:]
+    flat = [frames.reshape(len(frames), -1) for frames in descriptions]
+    # Turning to the principal axes changes no linear SVM, and shrinks 2500 pixels to some hundred numbers.
+    features, axes, shares = _principal_components(flat)
+    scored = min(map(len, flat)) >= FEWEST_FRAMES
+    planes = np.array(
+        [
+            axes @ hyperplane(own, np.concatenate(features[:run] + features[run + 1 :]))[0]
+            for run, own in enumerate(features)
+        ]
+    )
+    largest = np.abs(planes).max(axis=1, keepdims=True)
+    return Separation(
+        projections=[np.pad(frames[:, :2], [(0, 0), (0, 1)])[:, :2] for frames in features],
+        explained=np.append(shares, 0)[:2],
+        score=score_runs(features) if scored else None,
+        hyperplanes=(planes / np.where(largest, largest, 1)).reshape(-1, *shape),
+        correlation=max(map(correlation_across_gap, features)) if scored else 0.0,
+    )
+
+
+def _principal_components(runs: list[NDArray[np.floating]]) -> tuple[list[Floats], Floats, Floats]:
+    """Each run on the principal axes of all frames, those axes as columns, and their shares of variance."""
+    ranges = np.ptp([extreme(frames, axis=0) for frames in runs for extreme in (np.min, np.max)], axis=0)
+    if (
+        ranges.max() <= 1e-6 * np.abs(runs[0][0]).max()
+    ):  # rounding alone, as in the density at constant volume
+        return [np.zeros((len(frames), 1)) for frames in runs], np.zeros((len(ranges), 1)), np.zeros(1)
+    varying = ranges**2 > NEGLIGIBLE * ranges.max() ** 2
+    pooled = np.concatenate([frames[:, varying] for frames in runs], dtype=float)
+    pooled -= pooled.mean(axis=0)
+    if len(pooled) < pooled.shape[1]:
+        variances, mixtures = np.linalg.eigh(pooled @ pooled.T)
+        directions = pooled.T @ mixtures
+    else:
+        variances, directions = np.linalg.eigh(pooled.T @ pooled)
+    kept = np.flatnonzero(variances > NEGLIGIBLE * variances[-1])[::-1]
+    directions = directions[:, kept]
+    # Each axis points along its largest weight, so that a figure does not flip from one machine to the next.
+    directions *= np.sign(directions[np.abs(directions).argmax(axis=0), np.arange(len(kept))])
+    axes = np.zeros((len(ranges), len(kept)))
+    axes[varying] = directions / np.linalg.norm(directions, axis=0)
+    features = np.split(pooled @ axes[varying], np.cumsum([len(frames) for frames in runs[:-1]]))
+    return features, axes, variances[kept] / variances.sum()
+
+
+def _compare_degree(series: Sequence[ImageSeries], degree: int) -> DegreeComparison:
+    l1npis = [run.images(degree) for run in series]
+    means = np.array([run.mean(degree) for run in series])
+    flat = means.reshape(len(means), -1)
+    errors = np.array([error_of_mean(images).ravel() for images in l1npis])
+    spreads = [np.abs(images - mean).sum() / len(images) for images, mean in zip(l1npis, means, strict=True)]
+    return DegreeComparison(
+        means=means,
+        distances=np.abs(flat[:, None] - flat).sum(axis=2),
+        noise=np.sqrt(2 / np.pi) * np.hypot(errors[:, None], errors).sum(axis=2),
+        spreads=np.array(spreads),
+        l1npi=separate(l1npis),
+        raw=separate([run.images(degree, normalised=False) for run in series]),
+    )

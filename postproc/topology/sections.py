@@ -1,0 +1,103 @@
+"""The topology's part of a page."""
+
+from typing import TYPE_CHECKING
+
+from waterprint.errors import WaterprintError
+from waterprint.parallel import Parallel
+from waterprint.store.run import Run
+
+from ..page import Section
+from . import figures, tables
+from .measure import measure_clouds, run_clouds
+from .rips import Diagrams
+from .series import FEATURES, ImageSeries
+
+if TYPE_CHECKING:
+    from .compare import Comparison
+
+TITLE = "Topology of the network"
+# A report takes evenly spaced frames until they hold this many waters, which is a second or two of work.
+REPORT_WATERS = 80_000
+REPORT_FRAMES = 50
+
+
+def sections(run: Run) -> list[Section]:
+    """The mean L1NPIs of a sample of the frames, for `waterprint report`; or why there are none."""
+    if not len(run):
+        return [Section(TITLE, "Not computed: the run has no frames yet.")]
+    count = min(max(REPORT_WATERS // len(run.rows), 1), REPORT_FRAMES)
+    chosen = list(range(len(run)))[:: -(-len(run) // count)]
+    try:
+        clouds = run_clouds(run, chosen, periodic=True)
+        series = measure_clouds(clouds, run.steps[chosen], run.path.stem, parallel=Parallel(workers=1))
+    except WaterprintError as error:
+        return [Section(TITLE, f"Not computed: {error}.")]
+    return [mean_section(series)]
+
+
+def mean_section(series: ImageSeries) -> Section:
+    if not series.degrees:
+        return Section(TITLE, " ".join(series.notes()))
+    text = (
+        "Oxygens are joined as a distance grows. A loop or a void is born at the distance that closes it, "
+        "and persists until the one that fills it in; degree 0 shows the distances at which separate pieces "
+        f"merge. Each panel is the mean over {len(series)} frames of a persistence image scaled to sum to 1 "
+        "(an L1NPI), so systems of different sizes compare. Weight high in a panel means open, well-formed "
+        "rings or cages, as in ice; weight near the bottom means features that barely exist."
+    )
+    figure = figures.draw_means({degree: series.mean(degree) for degree in series.degrees}, series.settings)
+    return Section(TITLE, " ".join([text, *series.notes()]), [figure], tables.summary_table(series))
+
+
+def diagram_section(diagrams: Diagrams, step: int, threshold: float) -> Section:
+    text = (
+        "Each point is one feature. The farther above the diagonal, the longer it persists. Infinite "
+        "classes, on the dotted line, stay out of the images: periodic bulk water has 1, 3 and 3, which "
+        "belong to the cell."
+    )
+    return Section(f"The diagrams at step {step}", text, [figures.draw_diagrams(diagrams, threshold)])
+
+
+def comparison_sections(comparison: "Comparison") -> dict[str, Section]:
+    """Sections of one figure each, by the name of that figure's file."""
+    parts = {}
+    if comparison.scores:
+        parts["scores"] = Section(
+            "Can a frame be assigned to its run?",
+            "A linear SVM is trained on four fifths of each run and tested on the remaining block of time, "
+            "five times over. An interval that reaches the chance level shows no difference. Topology adds "
+            "something only where an L1NPI beats both the radial distribution function (RDF) and the "
+            "density. Where runs differ only in size, raw images should tell them apart and L1NPIs should "
+            "not.",
+            [figures.draw_scores(comparison)],
+            tables.score_table(comparison),
+        )
+        parts["confusion"] = Section(
+            "Which runs are confused?",
+            "Each row shows where the unseen frames of one run were assigned. The diagonal holds the right "
+            "answers.",
+            [figures.draw_confusions(comparison)],
+        )
+    parts["pca"] = Section(
+        "Principal components",
+        "Each dot is a frame. Raw images grow with the number of molecules, and L1NPIs remove that, though "
+        "the frames of a larger system still lie closer together.",
+        [figures.draw_projections(comparison)],
+    )
+    parts["distances"] = Section(
+        "Distances between runs",
+        "The L1 distance between mean L1NPIs runs from 0 (the same) to 2 (no overlap). The noise is the "
+        "distance that sampling alone typically gives, so trust only distances of several times that. The "
+        "spread is the mean distance of a run's frames from its own mean.",
+        [figures.draw_distances(comparison)],
+        tables.distance_table(comparison),
+    )
+    for degree in comparison.degrees:
+        parts[f"images-degree-{degree}"] = Section(
+            f"Degree {degree}: {FEATURES[degree]}",
+            "Each run's mean L1NPI, its difference from the first run's, and the weights of the SVM that "
+            "sets it against the others. Positive weights mark the features that speak for the run. They "
+            "mean something only if this degree scores above chance.",
+            [figures.draw_images(comparison, degree)],
+        )
+    return parts

@@ -1,0 +1,79 @@
+"""The settings of diagrams and images."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from waterprint.arrays import Floats
+from waterprint.errors import WaterprintError
+
+from .rips import THRESHOLD, check_threshold
+
+MOST_PIXELS = 200
+RDF_BIN = 0.1  # Å
+
+
+@dataclass(frozen=True, kw_only=True)
+class TopologySettings:
+    """How diagrams and images are made. The window is never fitted to a frame, so that images compare.
+
+    Parameters
+    ----------
+    threshold
+        The longest edge of the Rips complex, in Å.
+    periodic
+        Measure distances across the cell's periodic boundaries.
+    birth
+        The image's range of births, in Å; in degree 0, its range of deaths.
+    persistence
+        The image's range of death minus birth, in Å.
+    pixels
+        The number of pixels along each axis.
+    sigma
+        The width of each bar's Gaussian, in Å.
+    """
+
+    threshold: float = THRESHOLD
+    periodic: bool = True
+    birth: tuple[float, float] = (2.0, 8.0)
+    persistence: tuple[float, float] = (0.0, 4.0)
+    pixels: int = 50
+    sigma: float = 0.1
+
+    def __post_init__(self) -> None:
+        check_threshold(self.threshold)
+        for name in ("birth", "persistence"):
+            window = getattr(self, name)
+            if np.shape(window) != (2,) or not -np.inf < window[0] < window[1] < np.inf:
+                raise WaterprintError(
+                    f"the {name} window must be two lengths in Å, the lower first, not {window}"
+                )
+            object.__setattr__(self, name, (float(window[0]), float(window[1])))
+        if not isinstance(self.pixels, int | np.integer) or not 1 <= self.pixels <= MOST_PIXELS:
+            raise WaterprintError(f"pixels must be a whole number from 1 to {MOST_PIXELS}, not {self.pixels}")
+        if not 0 < self.sigma < np.inf:
+            raise WaterprintError(f"sigma must be a positive length in Å, not {self.sigma}")
+
+    def image_shape(self, degree: int) -> tuple[int, ...]:
+        return (self.pixels, self.pixels) if degree else (self.pixels,)
+
+    def pixel_centres(self, degree: int) -> dict[str, Floats]:
+        """The coordinates, by name, of each pixel of a flattened image."""
+        x, y = ((edges[1:] + edges[:-1]).round(9) / 2 for edges in (self.birth_edges, self.persistence_edges))
+        return {"birth": x.repeat(len(y)), "persistence": np.tile(y, len(x))} if degree else {"death": x}
+
+    @property
+    def birth_edges(self) -> Floats:
+        return np.linspace(*self.birth, self.pixels + 1)
+
+    @property
+    def persistence_edges(self) -> Floats:
+        return np.linspace(*self.persistence, self.pixels + 1)
+
+    @property
+    def rdf_edges(self) -> Floats:
+        """The bins of the radial distribution that serves as a baseline. It reaches as far as the complex."""
+        return np.linspace(0, self.threshold, max(round(self.threshold / RDF_BIN), 1) + 1)
+
+
+DEFAULTS = TopologySettings()
