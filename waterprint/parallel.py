@@ -1,12 +1,15 @@
 """The map over frames: in this process, on local workers, or on a Dask cluster."""
 
+import os
+import signal
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from time import perf_counter, process_time
+from threading import Thread
+from time import perf_counter, process_time, sleep
 from typing import Annotated, Any, TypeVar
 from uuid import uuid4
 
@@ -158,8 +161,8 @@ def _in_batches(
                 raise error
             size = min(round(BATCH_SECONDS * len(results) / (seconds + 1e-6)) or 1, LARGEST_BATCH)
     finally:
-        for future in pending:
-            future.cancel()
+        # Dask drops a task once nothing refers to it. Cancelling would hang loky's shutdown.
+        pending.clear()
     if unreadable is not None:
         raise unreadable
 
@@ -188,7 +191,9 @@ def _local_pool(workers: int) -> Iterator[_Pool]:
     # Unlike multiprocessing, loky neither forks a threaded process nor runs the main script again.
     from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-    executor = ProcessPoolExecutor(workers, env=ONE_THREAD, initializer=_leave_interrupts_to_parent)
+    executor = ProcessPoolExecutor(
+        workers, env=ONE_THREAD, initializer=_follow_parent, initargs=(os.getpid(),)
+    )
     try:
         yield _Pool(executor.submit, lambda: workers)
     except BrokenProcessPool as error:
@@ -199,10 +204,16 @@ def _local_pool(workers: int) -> Iterator[_Pool]:
         executor.shutdown(kill_workers=True)
 
 
-def _leave_interrupts_to_parent() -> None:
-    import signal
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            sleep(1)
+        os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
