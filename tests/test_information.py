@@ -54,6 +54,7 @@ def spaces(count=230, seed=0):
         "line": hidden[:, 0],
         "plane": hidden[:, :2],
         "wide": wide,
+        "fading": wide * 0.8 ** np.arange(90),
         "single precision": wide.astype(np.float32),
         "counts": np.rint(hidden[:, 0] + hidden[:, 1]).astype(int),
         "few ties": np.round(hidden[:, 1], 2),

@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 TILE = 560  # points on a side; a power of two would make transposing slow
 WIDE = 64  # columns from which turning a tile over is cheaper than multiplying again
 BLOCK_ENTRIES = 2**20
+NEGLIGIBLE = 3e-4  # share of the variance that is cheaper to bound than to multiply
 
 
 @cache
@@ -43,16 +44,14 @@ def map_row_blocks(
 
 def reduce_tiles(kernel: Callable[..., None], points: Floats, norms: Floats, *state: Any) -> None:
     """Show `kernel` every tile of the points' products in single precision, one at a time for each row."""
-    singles = points.astype(np.float32)
-    rounding = (points.shape[1] + 24) * 2.0**-24  # the worst case, whatever the order of summation
-    bounds = np.outer([1 - rounding, 1 + rounding], norms).astype(np.float32)
-    locks = {top: Lock() for top in range(0, len(points), TILE)}
+    singles, bounds = _bracketed(points, norms)
+    locks = {top: Lock() for top in singles}
     mirrored = points.shape[1] >= WIDE
     corners = [(top, left) for top in locks for left in locks if left >= top or not mirrored]
 
     def reduce(part: slice) -> None:
         for top, left in corners[part]:
-            rows, columns = singles[top : top + TILE], singles[left : left + TILE]
+            rows, columns = singles[top], singles[left]
             tile = rows @ (columns.T if mirrored else columns.T.copy())
             if top == left:
                 np.fill_diagonal(tile, -np.inf)
@@ -65,3 +64,25 @@ def reduce_tiles(kernel: Callable[..., None], points: Floats, norms: Floats, *st
 
     with _serial_blas():
         map_slices(reduce, len(corners), smallest=1 if mirrored else 4)
+
+
+def _bracketed(points: Floats, norms: Floats) -> tuple[dict[int, NDArray[np.float32]], NDArray[np.float32]]:
+    """The tiles' rows in single precision, and squared norms low and high enough to cover what that loses.
+
+    Nearly half of SOAP's columns hardly vary. They are left out, since twice their product is at most the
+    sum of their squares.
+    """
+    kept = np.arange(points.shape[1])
+    if len(kept) >= WIDE:
+        every = 1 + len(points) // 128
+        shares = (points[::every] ** 2 / (norms[::every, None] + 1e-300)).mean(axis=0)
+        order = shares.argsort()
+        kept = np.sort(order[shares[order].cumsum() >= NEGLIGIBLE * shares.sum()])
+    singles, kept_norms = {}, []
+    for top in range(0, len(points), TILE):
+        rows = points[top : top + TILE].take(kept, axis=1)
+        singles[top] = rows.astype(np.float32)
+        kept_norms.append(np.einsum("ij,ij->i", rows, rows))
+    rounding = (len(kept) + 24) * 2.0**-24  # the worst case, whatever the order of summation
+    lost = rounding * norms + (norms - np.concatenate(kept_norms))
+    return singles, np.array([norms - lost, norms + lost], np.float32)

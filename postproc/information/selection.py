@@ -18,7 +18,7 @@ from .space import MOST_TABULATED, Rows, Space
 
 # A column whose range is this small beside its size varies only by rounding.
 CONSTANT = 1e-14
-# Neighbours, at 12 bytes each. The more points walk together, the more use each block gets while in the cache.
+# Neighbours, at 12 bytes each. The more points walk together, the more use a block gets while in the cache.
 LISTED_AT_ONCE = 2**24
 SORTED_AT_ONCE = 8  # points
 

@@ -1,0 +1,74 @@
+"""`waterprint imbalance`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from .settings import Analyses, Sampling
+
+OfSoap = Parameter(group="SOAP")
+
+
+def imbalance(
+    file: Path,
+    /,
+    *,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    where: str | None = None,
+    analyses: Annotated[Analyses | None, Parameter(name="*", consume_multiple=True, negative=())] = None,
+    sampling: Annotated[
+        Sampling | None, Parameter(name="*", consume_multiple=True, negative=(), group="Sampling")
+    ] = None,
+    sigma: Annotated[float | None, OfSoap] = None,
+    r_cut: Annotated[float | None, OfSoap] = None,
+    n_max: Annotated[int | None, OfSoap] = None,
+    l_max: Annotated[int | None, OfSoap] = None,
+    centres: Annotated[str | None, OfSoap] = None,
+) -> None:
+    """Find which order parameters and SOAP components carry the same information, layer by layer.
+
+    Parameters
+    ----------
+    file
+        A run.
+    output
+        The folder for the results; by default, the file's name with -imbalance.
+    where
+        Sample only these molecules, as in "solute_distance < 3.5".
+    sigma
+        Width of an atom in Å. Each SOAP setting is the run's unless given.
+    r_cut
+        Cut-off in Å.
+    n_max
+        Radial functions.
+    l_max
+        Highest angular degree.
+    centres
+        O or molecule.
+    """
+    from rich.console import Console
+
+    from waterprint.store.run import Run
+
+    from .output import save_study
+    from .sections import headlines
+    from .study import study_imbalance
+
+    folder, console = output or file.with_name(f"{file.stem}-imbalance"), Console(stderr=True)
+    given: dict[str, Any] = {
+        "sigma": sigma,
+        "r_cut": r_cut,
+        "n_max": n_max,
+        "l_max": l_max,
+        "centres": centres,
+    }
+    with Run(file, where) as run, console.status("sampling") as status:
+        soap = replace(run.settings.soap, **{key: value for key, value in given.items() if value is not None})
+        # Find out now, and not after minutes of work, that the results have nowhere to go.
+        folder.mkdir(parents=True, exist_ok=True)
+        study = study_imbalance(run, sampling, analyses, soap, status.update)
+        status.update("drawing")
+        page = save_study(study, folder)
+    print(*headlines(study), *study.notes, f"Results are in {folder}; start with {page.name}", sep="\n")

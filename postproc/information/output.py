@@ -1,0 +1,64 @@
+"""Writes a study into a folder."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from ase import Atoms
+from ase.io import write
+from pandas import DataFrame, concat
+
+from waterprint.arrays import Floats
+from waterprint.tables import write_csv
+
+from ..page import write_page
+from ..plotting import save_figure
+from .sampling import Sample
+from .sections import study_sections
+from .study import Study
+
+PAGE = "imbalance.html"
+
+
+def save_study(study: Study, folder: str | PathLike[str]) -> Path:
+    """Write the tables as CSV, the figures as PDF and PNG, the structures, and a page; return its path."""
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, table in (study.tables | {"sample": _sample_table(study.sample)}).items():
+        write_csv(folder / f"{name}.csv", table.astype(object).where(table.notna(), "").to_dict("list"))
+    if study.structures is not None:
+        write(folder / "extremes.xyz", _as_atoms(study.tables["extremes"], study.structures), format="extxyz")
+    sections = study_sections(study)
+    for name, section in sections.items():
+        for figure in section.figures:
+            save_figure(figure, folder / name)
+    write_page(folder / PAGE, f"Information Imbalance of {study.sample.run.path.name}", sections.values())
+    return folder / PAGE
+
+
+def _sample_table(sample: Sample) -> DataFrame:
+    return concat(
+        DataFrame(
+            {
+                "layer": layer,
+                "seen": np.arange(len(drawn)) < sample.n,
+                "step": sample.run.steps[drawn.frames],
+                "oxygen": sample.run.header.oxygen_ids[drawn.columns],
+                **dict(zip(sample.names, drawn.values.T, strict=True)),
+            }
+        )
+        for layer, drawn in sample.layers.items()
+    )
+
+
+def _as_atoms(extremes: DataFrame, structures: Floats) -> list[Atoms]:
+    """Two frames for each row. `neighbour` is 0 for the central molecule, 1 for the nearest, and so on."""
+    frames = []
+    for row, pair in zip(extremes.to_dict("records"), structures, strict=True):
+        for end, cluster in zip(("first", "second"), pair, strict=True):
+            info = {key: row[key] for key in ("layer", "close_in", "far_in")}
+            info |= {key: row[f"{end}_{key}"] for key in ("value", "step", "oxygen")}
+            molecule, slot = np.nonzero(~np.isnan(cluster[:, :, 0]))
+            frames.append(Atoms(np.where(slot == 0, "O", "H"), cluster[molecule, slot], info=info))
+            frames[-1].new_array("neighbour", molecule)
+    return frames

@@ -1,0 +1,222 @@
+"""Draws environments from a run: at random, spread over time, and equally many from each layer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from waterprint.arrays import Flags, Floats
+from waterprint.descriptors.compute import compute
+from waterprint.descriptors.space import LAYERS
+from waterprint.descriptors.surroundings import Surroundings
+from waterprint.descriptors.table import choose, look_up
+from waterprint.errors import WaterprintError
+from waterprint.store.run import Run
+
+from .estimates import BLOCKS, FEWEST_FOR_ERROR
+from .settings import BULK, Sampling
+from .space import Rows
+
+USUAL_N = 5000
+PLACES = ("depth", "layer", "ice", "ice_cluster", "solute_distance")  # stored, but not order parameters
+MOST_FRAMES = 20_000  # read in search of a thin layer's environments
+SHORT_RUN = 5.0  # ps; blocks of a shorter run are not independent
+
+
+@dataclass(frozen=True, eq=False)
+class Environments:
+    """Molecules at moments. In a sample, the seen half comes first, and each half is in order of time."""
+
+    frames: Rows
+    columns: Rows  # of `run[name]`
+    values: Floats  # a column for each order parameter
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __getitem__(self, rows: Rows | slice) -> "Environments":
+        return Environments(self.frames[rows], self.columns[rows], self.values[rows])
+
+    def thinned(self, n: int) -> "Environments":
+        """At most `n` in each half."""
+        half = len(self) // 2
+        kept = np.arange(min(n, half)) * half // min(n, half)
+        return self[np.concatenate([kept, half + kept])]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The outcome of `sample_environments`."""
+
+    run: Run
+    names: list[str]
+    n: int
+    layers: dict[str, Environments]
+    stored_soap: bool
+    notes: list[str]  # what was left out, and what limits the result
+
+
+@dataclass(frozen=True, eq=False)
+class _Draw:
+    """One layer's eligible environments with the least random keys: a uniform sample, in bounded memory."""
+
+    keys: Floats
+    kept: Environments
+    undefined: int = 0
+
+    def joined(self, keys: Floats, found: Environments, undefined: int, wanted: int) -> "_Draw":
+        keys = np.concatenate([self.keys, keys])
+        both = Environments(
+            *map(np.concatenate, zip(vars(self.kept).values(), vars(found).values(), strict=True))
+        )
+        least = np.argsort(keys, kind="stable")[:wanted]
+        return _Draw(keys[least], both[least], self.undefined + undefined)
+
+
+def sample_environments(
+    run: Run, sampling: Sampling | None = None, soap_centres: str | None = None, usual_n: int = USUAL_N
+) -> Sample:
+    """Draw 2 N environments from each layer, among the molecules that `run.selected` allows.
+
+    A molecule with an undefined order parameter, or with no SOAP on `soap_centres`, is left out and counted.
+    """
+    sampling = sampling or Sampling()
+    if not len(run):
+        raise WaterprintError(f"{run.path} has no frames yet")
+    if sampling.stored_soap and run.soap is None:
+        raise WaterprintError(f"{run.path} holds no SOAP vectors: it was written with `soap_sample none`")
+    stored = run.soap is not None and (sampling.stored_soap or not run.has_positions)
+    sampling = replace(sampling, descriptors=_order_parameters(run, sampling.descriptors), stored_soap=stored)
+    wanted = 2 * (sampling.n or usual_n)
+    draws = _draw_enough(run, sampling, (soap_centres or run.settings.soap.centres) == "molecule", wanted)
+
+    notes = [
+        f"In {LAYERS[layer]}, {draw.undefined} environments with an undefined value were passed over."
+        for layer, draw in draws.items()
+        if draw.undefined
+    ]
+    counts = {layer: len(draw.kept) for layer, draw in draws.items()}
+    usable = [layer for layer in counts if counts[layer] >= 2 * FEWEST_FOR_ERROR]
+    needed = 2 * (sampling.n or FEWEST_FOR_ERROR)
+    for layer in sorted(sampling.layers or usable or [max(counts, key=lambda layer: (counts[layer], layer))]):
+        if counts[layer] < needed:
+            raise WaterprintError(_too_few(run, sampling, LAYERS[layer], counts[layer], needed))
+    notes += [
+        f"{LAYERS[layer].capitalize()} is left out: it has {count} environments, of the {needed} needed."
+        for layer, count in counts.items()
+        if count and layer not in usable
+    ]
+    n = min(counts[layer] for layer in usable) // 2
+    layers = {LAYERS[layer]: _halved(draws[layer].kept[: 2 * n]) for layer in usable}
+    return Sample(run, list(sampling.descriptors or ()), n, layers, stored, notes + _notes_on_time(run))
+
+
+def _order_parameters(run: Run, asked: Sequence[str] | None) -> list[str]:
+    stored = [name for name in run.names if name not in PLACES]
+    if asked is None and (len(stored) >= 2 or not run.has_positions):
+        asked = stored
+    names = choose(asked, run.header.water.beads)
+    if not names:
+        raise WaterprintError(f"{run.path} has no order parameters to compare")
+    for name in names:
+        if look_up(name).name not in run and not run.has_positions:
+            raise WaterprintError(f"{run.path} holds neither {name} nor the positions to compute it from")
+    return names
+
+
+def _draw_enough(run: Run, sampling: Sampling, whole: bool, wanted: int) -> dict[int, _Draw]:
+    """Read few frames of a long run, and more only if a layer falls short."""
+    per_frame = run.header.plan.soap_sample if sampling.stored_soap else len(run.rows)
+    frames = min(max(20 * wanted // per_frame, 2 * BLOCKS), 400, len(run))
+    layered = _has_surface(run)
+    draws = _draw(run, sampling, whole, wanted, frames, layered)
+    thinnest = min((len(draw.kept) for draw in draws.values() if len(draw.kept)), default=1)
+    exhausted = not sampling.stored_soap and np.ptp(run.times) < frames * sampling.gap
+    if thinnest == wanted or frames == len(run) or exhausted:
+        return draws
+    return _draw(
+        run, sampling, whole, wanted, min(2 * frames * wanted // thinnest, MOST_FRAMES, len(run)), layered
+    )
+
+
+def _draw(
+    run: Run, sampling: Sampling, whole: bool, wanted: int, frames: int, layered: bool
+) -> dict[int, _Draw]:
+    random, names = np.random.default_rng(sampling.seed), list(sampling.descriptors or ())
+    visited = np.linspace(0, len(run) - 1, frames).round().astype(np.intp)
+    times, gap = (run.times[visited], sampling.gap * (1 - 1e-6)) if _is_timed(run) else (visited, 0)
+    # Molecules take turns, so that every frame gives some.
+    free_from = random.choice(times[times <= times[0] + gap], len(run.rows))
+    nothing = _Draw(np.empty(0), Environments(visited[:0], visited[:0], np.empty((0, len(names)))))
+    draws = dict.fromkeys(sorted(sampling.layers or range(1, BULK + 1)), nothing)
+    soap = run.soap if sampling.stored_soap else None
+    for index, time in zip(visited.tolist(), times, strict=True):
+        columns = np.arange(len(run.rows)) if soap is None else soap.columns[index]
+        due = free_from[columns] <= time
+        free_from[columns[due]] = time + gap
+        due &= run.selected[index][columns]
+        columns = columns[due]
+        table = _values(run, index, columns, [*names, "layer"] if layered else names)
+        values, layers = table[:, : len(names)], table[:, -1] if layered else np.full(len(columns), BULK)
+        defined = np.isfinite(values).all(axis=1)
+        if soap is not None:
+            defined &= np.isfinite(soap.vectors[index][due, 0])
+        elif whole and run.has_positions and run.header.water.owners is None:
+            defined &= _holds_two_hydrogens(run, index, columns)
+        found, keys = Environments(np.full(len(columns), index), columns, values), random.random(len(columns))
+        for layer, draw in draws.items():
+            if (inside := layers == layer).any():
+                rows = np.flatnonzero(inside & defined)
+                draws[layer] = draw.joined(keys[rows], found[rows], int(inside.sum()) - len(rows), wanted)
+    return draws
+
+
+def _holds_two_hydrogens(run: Run, index: int, columns: Rows) -> Flags:
+    return np.diff(run.frame(index).hydrogens.start)[run.rows[columns]] == 2
+
+
+def _values(run: Run, index: int, columns: Rows, names: list[str]) -> Floats:
+    """As stored, or else computed from the positions."""
+    values = {name: run[name][index][columns] for name in names if name in run}
+    if missing := [name for name in names if name not in run]:
+        values |= compute(Surroundings(run.frame(index)), run.rows[columns], missing, run.settings)
+    return np.column_stack([values[name] for name in names]).astype(float)
+
+
+def _has_surface(run: Run) -> bool:
+    """Whether layers need telling apart. A few frames decide, where they would have to be computed."""
+    if "layer" in run or not run.has_positions:
+        return "layer" in run
+    probes = np.unique(np.linspace(0, len(run) - 1, 5).astype(int)).tolist()
+    return any((_values(run, index, np.arange(len(run.rows)), ["layer"]) != BULK).any() for index in probes)
+
+
+def _halved(drawn: Environments) -> Environments:
+    """Blocks of time go in turn to the seen half and to the unseen, so that a drift affects both alike."""
+    half = len(drawn) // 2
+    sizes = np.repeat([len(block) for block in np.array_split(np.arange(half), BLOCKS)], 2)
+    unseen = np.repeat(np.arange(2 * BLOCKS) % 2, sizes)
+    return drawn[np.argsort(drawn.frames, kind="stable")[np.argsort(unseen, kind="stable")]]
+
+
+def _is_timed(run: Run) -> bool:
+    return bool((np.diff(run.times) > 0).all() and np.isfinite(run.times[0]))
+
+
+def _notes_on_time(run: Run) -> list[str]:
+    if not _is_timed(run):
+        return ["The frames have no times and are taken as independent. If they are not, Δ is too low."]
+    if (span := np.ptp(run.times)) < SHORT_RUN:
+        return [f"The run spans only {span:.3g} ps, so the errors miss any slower variation."]
+    return []
+
+
+def _too_few(run: Run, sampling: Sampling, layer: str, count: int, needed: int) -> str:
+    among = f" that meet {run.where!r}" if run.where else ""
+    among += " with a stored SOAP vector" if sampling.stored_soap else ""
+    cure = f"Set n to at most {count // 2}, or run" if count >= 2 * FEWEST_FOR_ERROR else "Run"
+    return (
+        f"too few environments in {layer}: the {len(run)} frames give {count}{among}, using a molecule at most "
+        f"every {sampling.gap:g} ps, and {needed} are needed, half of them to stay unseen. "
+        + (f"{cure} for longer" if count else "Check the layers, the descriptors and the selection")
+    )
