@@ -5,15 +5,36 @@ from typing import TYPE_CHECKING
 from waterprint.on_demand import exports
 
 if TYPE_CHECKING:
+    from .information import Analyses as Analyses
+    from .information import ImbalanceSelector as ImbalanceSelector
+    from .information import Sampling as Sampling
+    from .information import estimate_imbalance as estimate_imbalance
     from .information import imbalance as imbalance
+    from .information import imbalance_floor as imbalance_floor
+    from .information import sample_environments as sample_environments
+    from .information import save_study as save_study
     from .information import select_features as select_features
+    from .information import soap_of as soap_of
+    from .information import study_imbalance as study_imbalance
     from .topology import diagrams as diagrams
     from .topology import l1npi as l1npi
 
 __getattr__, __dir__ = exports(
     __name__,
     {
-        "information": ["imbalance", "select_features"],
+        "information": [
+            "Analyses",
+            "ImbalanceSelector",
+            "Sampling",
+            "estimate_imbalance",
+            "imbalance",
+            "imbalance_floor",
+            "sample_environments",
+            "save_study",
+            "select_features",
+            "soap_of",
+            "study_imbalance",
+        ],
         "topology": ["diagrams", "l1npi"],
     },
 )
