@@ -29,28 +29,26 @@ class Recorder:
         self.path, self.append, self.say, self.segment = path, append, say, segment
         self._writer: Writer | None = None
         self._open = ExitStack()
-        self._last_stored = -1
+        self._header: Header | None = None
+        self._last_stored = self._final_step = -1
 
-    @property
-    def is_open(self) -> bool:
-        return self._writer is not None
-
-    def stored_header(self) -> Header | None:
+    def header_to_continue(self) -> Header | None:
         """The header of the file that will be appended to, if there is one."""
-        if not (self.append and (paths := list(files.segments(self.path)))):
+        if self._writer or not (self.append and (paths := list(files.segments(self.path)))):
             return None
         with Run(paths[-1]) as run:
             return run.header
 
     def begin(self, header: Header, frame: Frame, record: Record, went_back: bool) -> None:
-        """Make ready for a stretch of dynamics that starts from this frame."""
+        """Have the file open that this frame, or the next one due, belongs in."""
+        known, self._header = header is self._header, header
         if self._writer is None:
             if self.append and not (self.segment and went_back) and self.path.exists():
                 return self._resume(header, frame, record)
             reason = "an earlier fix of this simulation wrote to that file" if self.segment else None
         elif went_back:
             reason = f"the step went back to {frame.step}"
-        elif difference := self._writer.header.difference(header):
+        elif not known and (difference := self._writer.header.difference(header)):
             reason = f"the system has changed ({difference})"
         else:
             return None
@@ -62,6 +60,12 @@ class Recorder:
         if self._writer is not None and step > self._last_stored:
             self._writer.append(record)
             self._last_stored = step
+
+    def expect(self, final_step: int) -> None:
+        """Note where the simulation means to stop, for those who watch."""
+        self._final_step = final_step
+        if self._writer is not None:
+            self._writer.expect(final_step)
 
     def close(self) -> None:
         self._writer = None
@@ -108,6 +112,7 @@ class Recorder:
     def _adopt(self, writer: Writer, segment: int, last_stored: int) -> None:
         self._open.callback(writer.close)
         self._writer, self.segment, self._last_stored = writer, segment, last_stored
+        writer.expect(self._final_step)
 
 
 def _why_another_run(run: Run, frame: Frame, record: Record) -> str | None:

@@ -16,6 +16,7 @@ CELL = "particles/trajectory/box/edges/value"
 POSITIONS = "particles/trajectory/position/value"
 SOAP = "soap/value"
 SOAP_COLUMNS = "soap/water"
+FINAL_STEP = "parameters/final_step"  # where the simulation means to stop; -1 if unknown
 
 SMALLEST_CHUNK = 4096  # bytes
 LARGEST_CHUNK = 2**26
@@ -82,6 +83,7 @@ def lay_out(file: h5py.File, header: Header) -> dict[str, h5py.Dataset]:
         name=np.bytes_("Waterprint"), version=np.bytes_(__version__)
     )
     header.write(file)
+    file[FINAL_STEP] = np.array([-1], "i8")
 
     datasets = {}
     for path, series in series_of(header).items():

@@ -98,6 +98,13 @@ class Run:
         return LazyArray((len(self), *dataset.shape[1:]), dataset.dtype, dataset.__getitem__)
 
     @property
+    def final_step(self) -> int | None:
+        """The step at which the simulation means to stop, if it said."""
+        dataset = self._file[layout.FINAL_STEP]
+        dataset.refresh()
+        return None if dataset[0] < 0 else int(dataset[0])
+
+    @property
     def cells(self) -> LazyArray:
         return self.series(layout.CELL)
 

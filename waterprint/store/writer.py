@@ -53,6 +53,10 @@ class Writer:
     def append(self, record: Record) -> None:
         self._extend({name: np.asarray(entry)[None] for name, entry in record.items()})
 
+    def expect(self, final_step: int) -> None:
+        self._file[layout.FINAL_STEP][0] = final_step
+        self._file.flush()
+
     def copy(self, run: Run, frames: range) -> None:
         """Append frames of another file with the same header."""
         self._require_room(len(frames))

@@ -1,0 +1,78 @@
+"""Receives the calls of native/bridge.h, and turns them into method calls with NumPy arrays."""
+
+import ctypes
+import os
+import traceback
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from waterprint.errors import WaterprintError
+
+from .monitor import Monitor
+
+CLASSES = {"LammpsFix": "lammps_fix", "PlumedAction": "plumed_action"}
+
+
+class Field(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("data", ctypes.c_void_p),
+        ("count", ctypes.c_int64),
+        ("kind", ctypes.c_char),
+        ("size", ctypes.c_int8),
+    )
+
+    def value(self) -> Any:
+        """Text, a number, or an array that shares the host's memory and must not outlive the call."""
+        memory = (ctypes.c_char * (abs(self.count) * self.size)).from_address(self.data or 1)
+        if self.kind == b"s":
+            return os.fsdecode(memory.raw)
+        array = np.frombuffer(memory, f"{self.kind.decode()}{self.size}")
+        return array.item() if self.count < 0 else array
+
+
+class Reply(ctypes.Structure):
+    _fields_ = (("result", ctypes.c_char_p), ("log", ctypes.c_char_p), ("error", ctypes.c_char_p))
+
+
+_monitors: dict[int, Monitor] = {}
+_texts: list[bytes] = []
+
+
+@ctypes.CFUNCTYPE(
+    None, ctypes.c_void_p, ctypes.c_char_p, ctypes.POINTER(Field), ctypes.c_int, ctypes.POINTER(Reply)
+)
+def _entry(owner: int, method: bytes, fields: Any, count: int, reply: Any) -> None:
+    """ctypes would swallow an exception and let the run go on, so each becomes the reply's error."""
+    name, result, error = method.decode(), None, ""
+    try:
+        arguments = {field.name.decode(): field.value() for field in fields[:count]}
+        if name in CLASSES:
+            _monitors[owner] = getattr(import_module(f".{CLASSES[name]}", __package__), name)()
+            name = "configure"
+        if name == "close":
+            _monitors.pop(owner).close()
+        else:
+            result = _monitors[owner].handle(name, arguments)
+    except BaseException as failure:
+        error = _explain(failure)
+        if owner in _monitors:
+            error = _monitors[owner].fail(failure, error)
+    log = _monitors[owner].take_log() if owner in _monitors else ""
+    _texts[:] = [os.fsencode(text) for text in ("" if result is None else str(result), log, error)]
+    reply[0].result, reply[0].log, reply[0].error = _texts
+
+
+def connect(address: int) -> None:
+    """Store the entry point where the host asks for it."""
+    ctypes.c_void_p.from_address(address).value = ctypes.cast(_entry, ctypes.c_void_p).value
+
+
+def _explain(failure: BaseException) -> str:
+    if isinstance(failure, WaterprintError | OSError):
+        return str(failure)
+    place = traceback.extract_tb(failure.__traceback__)[-1]
+    return f"{type(failure).__name__} in Python: {failure} ({Path(place.filename).name}, line {place.lineno})"
