@@ -104,7 +104,7 @@ def read_columns(bytes text, const int[::1] slots, Py_ssize_t word, bint exact, 
 
 
 def skip_lines(bytes text, Py_ssize_t start, Py_ssize_t count):
-    """Pass up to `count` whole lines that are not blank. Returns the new place, and the count still to pass."""
+    """Pass up to `count` whole lines that are not blank. Returns the new place, and the count left."""
     cdef Cursor first = text
     cdef Cursor at = first + start, end = first + len(text), line_end
     with nogil:

@@ -31,6 +31,7 @@ class Atoms:
     types: Labels | None = None  # labels that mean nothing in themselves, such as LAMMPS's numbers
     masses: Floats | None = None
     bonds: Indices | None = None
+    ids: NDArray[np.int64] | None = None  # sorted
 
 
 def stated_elements(atoms: Atoms) -> tuple[Labels, str] | None:

@@ -54,4 +54,5 @@ class Data(Source):
             types=arrays["type"].astype(str),
             masses=arrays.get("masses"),
             bonds=np.array(bonds, np.intc),
+            ids=arrays["id"],
         )

@@ -65,7 +65,12 @@ class Dump(TextSource):
         if names is None and types is not None and not types[0].isdecimal():
             names = types
         return Atoms(
-            table.size, names, None, elements, types, masses=None if masses is None else masses.astype(float)
+            table.size,
+            names=names,
+            elements=elements,
+            types=types,
+            masses=None if masses is None else masses.astype(float),
+            ids=table.sorted_ids(),
         )
 
     def _parts(self, index: int) -> tuple[Items, list[str], Table]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._kernels.columns import read_columns
 from ..arrays import Floats
@@ -55,6 +56,9 @@ class Table:
             for field in fields
         ]
 
+    def sorted_ids(self) -> NDArray[np.int64] | None:
+        return None if self.ids is None else np.array(self.read()[1], np.int64)
+
     def _lines(self) -> list[bytes]:
         return [line for line in self.text.split(b"\n") if line.strip()][: self.size]
 
@@ -67,7 +71,7 @@ def _order_of(ids: Floats) -> tuple[Any, Floats]:
     # Where every other line has its own number for an id, one damaged id can only be that too.
     lines = np.arange(len(ids))
     if np.count_nonzero(ids != lines + 1) == 1:
-        return lines, lines + 1.0
+        return lines, (lines + 1).astype(float)
     raise WaterprintError(f"two atoms have the id {ordered[repeated.argmax()]:.0f}")
 
 

@@ -18,7 +18,7 @@ BINARY = [
     ("TRR", rb"\0\0\x07\xc9", "xdr.Trr"),
     ("DCD", rb"(T\0\0\0|\0\0\0T)CORD", "dcd.Dcd"),
     ("NetCDF", rb"CDF[\x01\x02]", "netcdf.NetCdf"),
-    ("H5MD", rb"\x89HDF", "h5md.H5md"),
+    ("H5MD", rb"\x89HDF", "h5md.open_h5md"),
     ("TPR", rb"\0\0\0.{5}VERSION", None),
 ]
 TEXT = [

@@ -1,4 +1,4 @@
-"""H5MD as other programs write it."""
+"""H5MD, as we and as other programs write it."""
 
 from pathlib import Path
 from typing import Any
@@ -7,12 +7,48 @@ import h5py
 import numpy as np
 
 from ..errors import WaterprintError
+from ..store.layout import POSITIONS
+from ..store.run import Run
 from .atoms import Atoms
 from .source import Snapshot, Source, cell_from_numbers
 from .units import unit_factor
 
 
-class H5md(Source):
+def open_h5md(path: Path) -> Source:
+    with h5py.File(path, "r", swmr=True) as file:
+        is_ours = "parameters/system" in file and "format_version" in file["parameters"].attrs
+    return _Ours(path) if is_ours else _Others(path)
+
+
+class _Ours(Source):
+    """A run, which may be live or killed. Its header carries the water, as it was found then."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._run: Run | None = None
+        with Run(path) as run:
+            if not run.has_positions:
+                raise WaterprintError("it holds no positions: it was written with `positions no`")
+            self.header = self._header = run.header
+            times = () if np.isnan(run.times).any() else run.times
+            self.indexed(np.full(len(run), len(run.header.ids)), run.steps, times)
+
+    def snapshot(self, index: int) -> Snapshot:
+        if self._run is None:
+            self._run = Run(self.name)
+        positions, cell = self._run.series(POSITIONS)[index], cell_from_numbers(self._run.cells[index])
+        return Snapshot(positions, cell, self._header.pbc, self._header.ids)
+
+    def atoms(self, index: int) -> Atoms:
+        return Atoms(len(self._header.ids), elements=self._header.elements, ids=self._header.ids)
+
+    def close(self) -> None:
+        if self._run is not None:
+            self._run.close()
+            self._run = None
+
+
+class _Others(Source):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._file: Any = None
@@ -25,7 +61,7 @@ class H5md(Source):
         self.close()
 
     def _particles(self) -> Any:
-        self._file = self._file or h5py.File(self.name, "r")
+        self._file = self._file or h5py.File(self.name, "r", swmr=True)
         groups = [group for group in self._file.get("particles", {}).values() if "position/value" in group]
         if not groups:
             raise WaterprintError("this HDF5 file has no positions under particles/, as H5MD has")
@@ -50,6 +86,7 @@ class H5md(Source):
             int(self.sizes[index]),
             types=None if species is None else species[order].astype(int).astype(str),
             masses=None if masses is None else masses[order],
+            ids=None if ids is None else ids[order].astype(np.int64),
         )
 
     def _element(self, name: str, index: int) -> Any:

@@ -80,8 +80,8 @@ def _first_plausible(clues: Clues) -> tuple[Frame, str]:
     cure = "It does not label its atoms: give a --topology"
     if types is not None:
         cure = (
-            f"The atoms are labelled {', '.join(np.unique(types)[:12])}: name the water's oxygen or bead with "
-            "--oxygen, or give a matching --topology"
+            f"The atoms are labelled {', '.join(np.unique(types)[:12])}: name the water's oxygen or bead "
+            "with --oxygen, or give a matching --topology"
         )
     raise WaterprintError(f"{cause}{'' if cause.endswith('?') else '.'} {cure}")
 

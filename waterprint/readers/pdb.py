@@ -21,11 +21,13 @@ def _is_atom(line: bytes) -> bool:
 class Pdb(TextSource):
     def __init__(self, path: Path) -> None:
         self._cells: list[bytes] = []  # each frame's CRYST1 record
-        self._cell, self._cell_count, self._size = b"", 0, 0
+        self._cell, self._size = b"", 0
         super().__init__(path)
-        if 0 < self._cell_count < len(self):
-            self.notes.append(
-                "some models have no CRYST1, and take the one before; if the volume changed, give --cell"
+        first = self._cells[0].decode(errors="replace").split()[1:7] if self._cells else []
+        if first and not all(self._cells):
+            self.missing_cells = (
+                "not every model has a CRYST1 record, and the volume may have changed. If it did not, give "
+                f"--cell {' '.join(first)}; if it did, give --cell a file of cells"
             )
 
     def scan(self, lines: Lines) -> Heading | None:
@@ -39,8 +41,7 @@ class Pdb(TextSource):
                 lines.seek(lines.offset - len(line))
                 break
             elif line.startswith(b"CRYST1"):
-                self._cell = self._cell if line == self._cell else line
-                self._cell_count += 1
+                self._cell = line
             elif line.startswith(b"TITLE"):
                 title = line
         if not line and 0 < size < self._size:
@@ -49,6 +50,7 @@ class Pdb(TextSource):
             return None
         self._size = size
         self._cells.append(self._cell)
+        self._cell = b""
         return titled(size, title)
 
     def snapshot(self, index: int) -> Snapshot:

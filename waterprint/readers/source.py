@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 from warnings import catch_warnings
 
 import numpy as np
@@ -12,6 +13,9 @@ from numpy.typing import NDArray
 from ..arrays import Flags, Floats
 from ..errors import WaterprintError
 from .atoms import Atoms
+
+if TYPE_CHECKING:
+    from ..store.header import Header
 
 CUT_SHORT = "the last frame is cut short, and is left out"
 
@@ -23,7 +27,7 @@ class Snapshot:
     positions: Floats
     cell: Floats | None
     pbc: Flags | None = None
-    identity: Floats | None = None  # differs between frames whose atoms, or their order, differ
+    identity: NDArray | None = None  # differs between frames whose atoms, or their order, differ
 
 
 class Source(ABC):
@@ -32,6 +36,8 @@ class Source(ABC):
     def __init__(self, name: object) -> None:
         self.name = str(name)
         self.notes: list[str] = []
+        self.header: Header | None = None  # of a file of ours
+        self.missing_cells: str | None = None  # what to say if it is known to lack some frames' cells
 
     def indexed(
         self,

@@ -28,6 +28,7 @@ class Trajectory:
 
     steps, times: of each frame, in ps, or None where the files do not say.
     first: the first frame. found: how its water was found. notes: what was left out or assumed.
+    ids: the atoms' numbers, if the file has any. header: that of a file of ours, if its water stands.
     """
 
     def __init__(self, inputs: Any, reading: Reading) -> None:
@@ -43,6 +44,7 @@ class Trajectory:
         if not given:
             raise WaterprintError("; ".join([f"{opened[0].name}: it holds no whole frame", *opened[0].notes]))
         self._sources = in_order(given)
+        self.name = self._sources[0].name
         self._ends = np.cumsum([len(source) for source in self._sources])
         try:
             notes = self._choose_frames()
@@ -91,16 +93,19 @@ class Trajectory:
                     f"it has {size} atoms, but the topology {reading.topology} has {topology.count}"
                 )
             pbc = next(flags for flags in (self._pbc, snapshot.pbc, np.ones(3, bool)) if flags is not None)
+            if source.missing_cells and self._cells is None and pbc.any() and self.numbers != range(1):
+                raise WaterprintError(source.missing_cells)
             _require_cell(snapshot, pbc)
-            clues = Clues(
-                topology or source.atoms(index),
-                snapshot.positions,
-                snapshot.cell,
-                pbc,
-                reading.oxygen,
-                reading.hydrogen,
-            )
-            self.first, self.found = identify(clues, self._unit)
+            own = source.atoms(index)
+            self.ids = own.ids if own.ids is not None or topology is None else topology.ids
+            self.header = None if topology or reading.oxygen or reading.hydrogen else source.header
+            positions, cell = snapshot.positions, snapshot.cell
+            if self.header is None:
+                clues = Clues(topology or own, positions, cell, pbc, reading.oxygen, reading.hydrogen)
+                self.first, self.found = identify(clues, self._unit)
+            else:
+                self.first = Frame(positions, cell, self.header.elements, pbc, water=self.header.water)
+                self.found = "the file's own record"
         self.first.step, self.first.time = self._clock(0)
 
     def __len__(self) -> int:

@@ -36,8 +36,8 @@ class Xyz(TextSource):
         _, columns, table = self._parts(index)
         names, types = table.words([table.label, columns.get(b"type")])
         if names is None or names[0].isdecimal():
-            return Atoms(table.size, types=types if names is None else names)
-        return Atoms(table.size, names=names, residues=names, types=types)
+            return Atoms(table.size, types=types if names is None else names, ids=table.sorted_ids())
+        return Atoms(table.size, names=names, residues=names, types=types, ids=table.sorted_ids())
 
     def _parts(self, index: int) -> tuple[bytes, dict[bytes, int], Table]:
         _, comment, body = self.text(index).split(b"\n", 2)

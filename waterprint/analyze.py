@@ -1,0 +1,146 @@
+"""Computes a run's file from a stored trajectory."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from cyclopts import Parameter
+
+from .errors import WaterprintError
+from .frame import Frame
+from .measure import measure
+from .parallel import Parallel, map_frames
+from .plan import KEYWORDS, Plan
+from .readers.options import Reading, Words
+from .readers.trajectory import Trajectory
+from .store import files
+from .store.header import Header
+from .store.lock import locked
+from .store.run import Run
+from .store.writer import Writer
+
+SET_HELP = f"Settings as KEY=VALUE, with the keywords of the LAMMPS fix: {', '.join(KEYWORDS)}."
+
+
+def analyze(
+    trajectory: list[Path],
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")] = Path("run.h5md"),
+    descriptors: Annotated[Words, Parameter(alias="-d")] = (),
+    settings: Annotated[Words, Parameter(name="--set", help=SET_HELP)] = (),
+    reading: Reading | None = None,
+    parallel: Parallel | None = None,
+) -> None:
+    """Compute descriptors from a stored trajectory, into the file that the plugin would have written.
+
+    The same command again continues an analysis that was interrupted, or whose trajectory has grown.
+
+    Parameters
+    ----------
+    trajectory
+        One file, or several that form one run. Python also takes whatever `read` does.
+    output
+        The file to write. One of another run, or with other settings, is kept under a backup name.
+    descriptors
+        What to compute. By default the standard eight, or what a file of ours has already.
+    """
+    output, reading = Path(output), reading or Reading()
+    Plan.from_keywords(_keywords(settings), descriptors or None)  # a slip shows before a long file is indexed
+    _require_no_input(output, [trajectory, reading.topology, reading.cell])
+    with closing(Trajectory(trajectory, reading)) as frames, locked(output):
+        for note in frames.notes:
+            _say(f"note: {note}")
+        _say(f"found {frames.first.water.summary(len(frames.first))}; by {frames.found}")
+        header = _header(frames, descriptors, settings)
+        with closing(_resumed(output, header, frames) or _started(output, header)) as writer:
+            records = map_frames(
+                partial(measure, header=header),
+                _stepped(frames, range(writer.frames, len(frames))),
+                parallel,
+                total=len(frames) - writer.frames,
+            )
+            try:
+                with closing(records):
+                    for record in records:
+                        writer.append(record)
+            finally:
+                _say(f"{output} holds {writer.frames} of {len(frames)} frames: {' '.join(header.names)}")
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr)
+
+
+def _keywords(settings: Sequence[str]) -> dict[str, str]:
+    for setting in settings:
+        if "=" not in setting:
+            raise WaterprintError(f"--set takes KEY=VALUE, such as soap_sigma=1.0, not {setting!r}")
+    return dict(setting.split("=", 1) for setting in settings)
+
+
+def _require_no_input(output: Path, inputs: Any) -> None:
+    if isinstance(inputs, list | tuple):
+        for entry in inputs:
+            _require_no_input(output, entry)
+    is_file = isinstance(inputs, str | PathLike) and Path(inputs).exists()
+    if is_file and any(segment.samefile(inputs) for segment in files.segments(output)):
+        raise WaterprintError(
+            f"writing {output} would displace the input {inputs}: give another name with -o"
+        )
+
+
+def _header(frames: Trajectory, descriptors: Sequence[str], settings: Sequence[str]) -> Header:
+    """A file of ours hands on its molecules, and every choice that is not made anew."""
+    stored = frames.header
+    keywords = (stored.plan.keywords() if stored else {}) | _keywords(settings)
+    plan = Plan.from_keywords(keywords, descriptors or (stored.names if stored else None))
+    source = {"trajectory": Path(frames.name).name}
+    return Header.of(frames.first, plan, source, stored.rows if stored else None, frames.ids)
+
+
+def _stepped(frames: Trajectory, indices: Sequence[int]) -> Iterator[Frame]:
+    for index in indices:
+        frame = frames[index]
+        if frame.step is None:
+            frame.step = frames.numbers[index]
+        yield frame
+
+
+def _resumed(output: Path, header: Header, frames: Trajectory) -> Writer | None:
+    """A writer that continues the file, if that holds the start of this very analysis."""
+    try:
+        run = Run(output)
+    except (OSError, WaterprintError):
+        return None
+    with run:
+        if why := run.header.difference(header) or _why_other_frames(run, header, frames):
+            _say(f"not continuing {output}: {why}")
+            return None
+        _say(f"continuing {output} after its {len(run)} frames")
+        return files.resume(run, len(run))[0]
+
+
+def _why_other_frames(run: Run, header: Header, frames: Trajectory) -> str | None:
+    steps = frames.numbers if frames.steps is None else frames.steps
+    if not np.array_equal(run.steps, steps[: len(run)]):
+        return "it has other steps"
+    probes = sorted({0, len(run) // 2, len(run) - 1}) if len(run) else []
+    for index, frame in zip(probes, _stepped(frames, probes), strict=True):
+        for name, values in measure(frame, header, with_soap=False).items():
+            if not np.allclose(run.series(name)[index], values, atol=1e-5, equal_nan=True):
+                return f"its frame {index} differs from the trajectory's"
+    return None
+
+
+def _started(output: Path, header: Header) -> Writer:
+    backups = files.back_up_later_segments(output, 1)
+    writer, backup = files.start(output, header)
+    for kept in filter(None, [backup, *backups]):
+        _say(f"an existing file is kept as {kept.name}")
+    return writer

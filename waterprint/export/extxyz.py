@@ -1,0 +1,36 @@
+"""A run as extended XYZ, with each water's values on all of its atoms."""
+
+import numpy as np
+
+from ..store.run import Run
+from .molecules import Shown
+from .table import lines_of
+
+
+def frame_text(run: Run, index: int) -> str:
+    """The selected waters and every solute, wrapped into the cell. A solute's values are NaN."""
+    frame = run.frame(index)
+    shown = Shown.of(frame)
+    periodic = frame.cell[frame.pbc]
+    anchors = frame.positions[shown.anchors]
+    positions = anchors - np.floor(anchors @ np.linalg.pinv(periodic)) @ periodic + shown.offsets
+
+    # Tables by water, with a last entry for the solutes.
+    is_kept = np.append(np.zeros(len(frame.water), bool), True)
+    is_kept[run.rows] = run.selected[index]
+    values = np.full((len(run.names), len(frame.water) + 1), np.nan)
+    for column, name in zip(values, run.names, strict=True):
+        column[run.rows] = run[name][index]
+
+    kept = is_kept[shown.waters]
+    columns = [shown.symbols[kept], *positions[kept].T, run.header.ids[shown.atoms[kept]]]
+    comment = [
+        "Properties=species:S:1:pos:R:3:id:I:1" + "".join(f":{name}:R:1" for name in run.names),
+        'pbc="{}"'.format(" ".join("T" if flag else "F" for flag in frame.pbc)),
+        f"step={frame.step}",
+    ]
+    if frame.cell.any():
+        comment.insert(0, 'Lattice="{}"'.format(" ".join(map(str, frame.cell.ravel()))))
+    if frame.time is not None:
+        comment.append(f"time_ps={frame.time}")
+    return f"{kept.sum()}\n{' '.join(comment)}\n" + lines_of([*columns, *values[:, shown.waters[kept]]], " ")
