@@ -4,7 +4,6 @@ from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
-from io import BytesIO
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
@@ -14,6 +13,8 @@ from jinja2 import Environment
 from matplotlib.figure import Figure
 
 from waterprint import __version__
+
+from .plotting import png_bytes
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,7 @@ def write_page(path: str | PathLike[str], title: str, sections: Iterable[Section
 
 
 def _embedded(figure: Figure) -> str:
-    image = BytesIO()
-    figure.savefig(image, format="png", dpi=170)
-    return f"data:image/png;base64,{b64encode(image.getvalue()).decode()}"
+    return f"data:image/png;base64,{b64encode(png_bytes(figure)).decode()}"
 
 
 def _cell(value: Any) -> str:

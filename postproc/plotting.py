@@ -1,5 +1,6 @@
 """The look of every figure. Nothing here touches pyplot or the user's Matplotlib settings."""
 
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -31,8 +32,23 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
+def png_bytes(figure: Figure) -> bytes:
+    image = BytesIO()
+    _settle_layout(figure)
+    figure.savefig(image, format="png", dpi=170)
+    return image.getvalue()
+
+
+def _settle_layout(figure: Figure) -> None:
+    """Otherwise each format that a figure is saved in draws it twice."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+
+
 def save_figure(figure: Figure, stem: str | PathLike[str]) -> None:
     """Write STEM.pdf, with text that stays editable, and STEM.png."""
+    _settle_layout(figure)
     with matplotlib.rc_context({"pdf.fonttype": 42}):
         figure.savefig(Path(f"{stem}.pdf"))
     figure.savefig(Path(f"{stem}.png"), dpi=200)

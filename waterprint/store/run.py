@@ -161,6 +161,12 @@ class Run:
     def frames(self) -> Iterator[Frame]:
         return map(self.frame, range(len(self)))
 
+    def to_pandas(self, means: bool = False) -> Any:
+        """A table with a row for each selected water in each frame or, with `means`, for each frame."""
+        from ..export.table import to_pandas
+
+        return to_pandas(self, means)
+
     def _require(self, name: str) -> str:
         if name not in self.names:
             raise WaterprintError(

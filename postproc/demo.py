@@ -1,0 +1,52 @@
+"""`waterprint demo`: a short simulation, and its report."""
+
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from waterprint.errors import WaterprintError
+
+from .report import write_report
+
+MOLECULES = 512
+EQUILIBRATION_SHARE = 1 / 3  # of the recorded time
+FRAMES = 150
+
+
+def demo(*, output: Annotated[Path | None, Parameter(alias="-o")] = None, duration: float = 30.0) -> None:
+    """Simulate TIP4P/2005 water with the plugin, and write a report: about three minutes on two cores.
+
+    Parameters
+    ----------
+    output
+        A new folder for the run and its report; by default, waterprint-demo.
+    duration
+        Picoseconds to record.
+    """
+    if not 0 < duration <= 1e6:
+        raise WaterprintError(f"the duration must be above 0 and at most a million ps, not {duration}")
+    names = (Path("waterprint-demo" + f"-{number}" * (number > 1)) for number in count(1))
+    folder = output or next(name for name in names if not name.exists())
+    print(f"Simulating {MOLECULES} molecules of TIP4P/2005 water for {duration:g} ps in {folder}", flush=True)
+    options = {
+        "output": folder,
+        "molecules": MOLECULES,
+        "equilibration": duration * EQUILIBRATION_SHARE,
+        "duration": duration,
+        "interval": max(duration / FRAMES, 0.02),
+    }
+    simulate = [
+        sys.executable,
+        "-m",
+        "waterprint",
+        "simulate",
+        *(f"--{key}={value}" for key, value in options.items()),
+    ]
+    if status := subprocess.run(simulate).returncode:
+        sys.exit(status)  # it has said why
+    print("Comparing the descriptors, and finding the network's loops and voids", flush=True)
+    print(f"Open {write_report(folder / 'run.h5md', folder / 'report.html').absolute()}")
