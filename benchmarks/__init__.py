@@ -1,0 +1,1 @@
+"""Times Waterprint beside its peers."""

@@ -1,0 +1,38 @@
+"""python -m benchmarks [TOPIC ...] prints a Markdown table, and fails if a ratio falls short of its target."""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+# Both sides get one thread. This has to come before the libraries load.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OVITO_THREAD_COUNT", "NUMBA_NUM_THREADS"):
+    os.environ[variable] = "1"
+
+TOPICS = sorted(path.stem for path in Path(__file__).parent.glob("*.py") if "\ndef rows(" in path.read_text())
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.4g} s"
+
+
+def main(topics: list[str]) -> None:
+    if not set(topics) <= set(TOPICS):
+        sys.exit(f"The topics are: {' '.join(TOPICS)}")
+    print("| Job | Size | Ours | Peer | Its time | Ratio | Target | Our memory |\n" + "|---" * 8 + "|")
+    rows = []
+    for topic in topics:
+        for row in import_module(f"benchmarks.{topic}").rows():
+            rows.append(row)
+            memory = "" if row.memory is None else f"{row.memory:.0f} MB"
+            cells = [row.job, row.size, duration(row.ours), row.peer, duration(row.theirs)]
+            ratio = f"{row.ratio:.3g}×" if row.ratio < 999 else f"{row.ratio:.0f}×"
+            print(f"| {' | '.join([*cells, ratio, f'{row.target:.3g}×', memory])} |", flush=True)
+    for note in dict.fromkeys(f"{row.job}: {row.note}" for row in rows if row.note):
+        print(f"\n{note}")
+    if short := [f"{row.job} ({row.size})" for row in rows if row.ratio < row.target]:
+        sys.exit(f"\nShort of the target: {'; '.join(short)}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or TOPICS)

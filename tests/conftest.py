@@ -1,0 +1,57 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import lammps_runs
+import pytest
+import systems
+
+
+def folder_from(variable, reason):
+    if not os.environ.get(variable):
+        pytest.skip(f"{variable} does not name {reason}")
+    return Path(os.environ[variable]).absolute()
+
+
+@pytest.fixture(scope="session")
+def samples():
+    return folder_from("WATERPRINT_SAMPLES", "the folder of public sample files")
+
+
+@pytest.fixture(scope="session")
+def conda_hosts():
+    return folder_from("WATERPRINT_HOSTS", "the conda-forge LAMMPS and PLUMED that `make hosts` installs")
+
+
+@pytest.fixture
+def liquid():
+    return systems.liquid()
+
+
+@pytest.fixture(scope="session")
+def small_run(tmp_path_factory):
+    """The path of a real run, not to be changed: 216 molecules, 41 frames 0.05 ps apart, default settings."""
+    folder = tmp_path_factory.mktemp("small_run")
+    lammps_runs.run(folder, lammps_runs.WATER + "fix wp all waterprint 25 file run.h5md\nrun 1000")
+    return folder / "run.h5md"
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs `waterprint` in tmp_path, and returns what it printed. If it `fails`, that is its one error."""
+
+    def run(*arguments, fails=False):
+        done = subprocess.run(
+            [sys.executable, "-m", "waterprint", *map(str, arguments)],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=300,
+            env=os.environ | {"COLUMNS": "200"},
+        )
+        assert (done.returncode != 0) == fails, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done.stderr if fails else done.stdout
+
+    return run
