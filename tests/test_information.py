@@ -3,15 +3,25 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
 
 from waterprint import WaterprintError
-from waterprint.postproc.information import imbalance, imbalance_floor, products, select_features
+from waterprint.postproc import (
+    ImbalanceSelector,
+    estimate_imbalance,
+    imbalance,
+    imbalance_floor,
+    select_features,
+)
+from waterprint.postproc.information import products, selection
 
 
 def distances_and_tolerance(values):
     points = np.asarray(values, float).reshape(len(values), -1)
     distances = cdist(points, points)
-    tolerance = 1e-9 * distances.max()
+    tolerance = 1e-9 * np.linalg.norm(np.ptp(points, axis=0))
     np.fill_diagonal(distances, np.inf)
     return distances, tolerance
 
@@ -72,18 +82,15 @@ SPACES = spaces()
 @pytest.fixture(autouse=True)
 def small_tiles(monkeypatch):
     monkeypatch.setattr(products, "TILE", 57)
+    monkeypatch.setattr(selection, "LISTED_AT_ONCE", 100_000)
 
 
 @pytest.mark.parametrize("target", SPACES)
 def test_imbalance_equals_brute_force(target):
     b, ranks = SPACES[target], brute_ranks(SPACES[target])
     for name, a in SPACES.items():
-        if "far clusters" in (name, target):
-            # Ties are 1e-9 of the range, and the reference measures the range of many columns otherwise.
-            assert imbalance(a, b) == pytest.approx(brute_imbalance(a, ranks), abs=2e-5), name
-        else:
-            assert imbalance(a, b) == pytest.approx(brute_imbalance(a, ranks), abs=1e-12), name
-    assert imbalance_floor(b) == pytest.approx(brute_imbalance(b, ranks), abs=1e-6)
+        assert imbalance(a, b) == pytest.approx(brute_imbalance(a, ranks), abs=1e-12), name
+    assert imbalance_floor(b) == pytest.approx(brute_imbalance(b, ranks), abs=1e-12)
 
 
 def test_published_values(samples):
@@ -169,6 +176,30 @@ def test_selection_leaves_constant_columns_out_and_lists_them():
     assert sorted([*result.features, 0, 5]) == list(range(37))
 
 
+@pytest.mark.parametrize("discrete", [False, True])
+def test_the_error_matches_the_scatter_of_independent_samples(discrete):
+    hidden = np.random.default_rng(4).normal(size=(60, 300, 2))
+    results = [estimate_imbalance(np.rint(x) if discrete else x, x + y) for x, y in hidden.transpose(0, 2, 1)]
+    scatter = np.std([result.imbalance for result in results])
+    assert np.mean([result.error for result in results]) == pytest.approx(scatter, rel=0.3)
+
+
+def test_the_error_grows_when_the_relation_drifts_in_time():
+    x, noise = np.random.default_rng(5).normal(size=(2, 2000))
+    y = x + noise * np.linspace(0, 3, 2000)
+    shuffled = np.random.default_rng(6).permutation(2000)
+    assert estimate_imbalance(x, y).error > 2 * estimate_imbalance(x[shuffled], y[shuffled]).error
+
+
+def test_the_transformer_follows_scikit_learn():
+    check_estimator(ImbalanceSelector(), on_skip=None)
+    x, target = candidates("smooth")
+    pipeline = make_pipeline(ImbalanceSelector(3), KNeighborsRegressor()).fit(x, target)
+    assert pipeline[0].features_.tolist() == select_features(x, target, 3).features.tolist()
+    assert np.array_equal(pipeline[0].transform(x), x[:, [3, 20, 36]])
+    assert ImbalanceSelector(2).fit(x).features_.tolist() == select_features(x, x, 2).features.tolist()
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -181,6 +212,7 @@ def test_selection_leaves_constant_columns_out_and_lists_them():
         (lambda: imbalance(["x", "y", "z"], [1, 2, 3]), "real numbers"),
         (lambda: imbalance([[1], [1, 2], [3]], [1, 2, 3]), "real numbers"),
         (lambda: imbalance([1j, 2, 3], [1, 2, 3]), "real numbers"),
+        (lambda: estimate_imbalance(range(20), range(20)), "at least 50 points"),
         (lambda: select_features(np.eye(4), [1, 2, 3, 4], 5), "from 1 to the 4 columns"),
         (lambda: select_features(np.eye(4), [1, 2, 3, 4], 1.5), "whole number"),
         (lambda: select_features(np.ones((4, 2)), [1, 2, 3, 4], 1), "2 more are constant"),

@@ -83,7 +83,7 @@ def components_figure(table: DataFrame, panel: str, line: str, target: str = "or
 
 
 def scan_figure(to_soap: DataFrame, from_soap: DataFrame, base: Soap) -> Figure:
-    """Takes each curve's best round, and draws its value on unseen environments."""
+    """The unseen value of each row, against the one setting in which it differs from `base`."""
     layers, colours = to_soap["layer"].unique(), _colours(from_soap["target"])
     figure, grid = new_figure(
         len(layers), len(SETTINGS), height=1.9 * len(layers) + 1, sharey=True, sharex="col"
@@ -101,7 +101,8 @@ def scan_figure(to_soap: DataFrame, from_soap: DataFrame, base: Soap) -> Figure:
         axes.set_xlabel(SETTINGS[key], size=TEXT)
     grid[0, 0].set_ylim(bottom=0)
     reverse = Line2D([], [], color="0.3", marker="*", linestyle="--", label="order parameters → SOAP")
-    _legend(figure, [*_swatches(colours, "SOAP → "), reverse])
+    floor = Line2D([], [], color="0.3", linestyle=KEY["floor"], linewidth=1, label="floor")
+    _legend(figure, [*_swatches(colours, "SOAP → "), reverse, floor])
     return figure
 
 
@@ -110,11 +111,14 @@ def structures_figure(rows: DataFrame, structures: Floats) -> Figure:
     height = -(-len(rows) // 2)
     figure, grid = new_figure(height, 4, height=1.9 * height)
     for axes in grid.flat:
-        axes.set(aspect="equal", xlim=(-4.8, 4.8), ylim=(-4.8, 4.8), xticks=[], yticks=[])
+        axes.set(aspect="equal", xlim=(-5.3, 5.3), ylim=(-5.3, 5.3), xticks=[], yticks=[])
         axes.set_axis_off()
-    for pair, row, clusters in zip(grid.reshape(-1, 2), rows.itertuples(), structures, strict=False):
-        for axes, cluster, value in zip(pair, clusters, (row.first_value, row.second_value), strict=True):
-            axes.set_title(f"{symbol(row.far_in)} = {value:.4g}", size=TEXT)
+    for place, (row, clusters) in enumerate(zip(rows.itertuples(), structures, strict=True)):
+        ends = zip(
+            grid.reshape(-1, 2)[place], clusters, (row.first_value, row.second_value), ("", "′"), strict=True
+        )
+        for axes, cluster, value, prime in ends:
+            axes.set_title(f"({chr(ord('a') + place)}{prime})  {symbol(row.far_in)} = {value:.4g}", size=TEXT)
             _draw_cluster(axes, cluster)
     return figure
 
@@ -164,6 +168,7 @@ def _matching(table: DataFrame, values: dict[str, Any]) -> DataFrame:
 def _scan_line(axes: Any, rows: DataFrame, key: str, **style: Any) -> None:
     rows = rows.sort_values(key)
     axes.errorbar(rows[key], rows["unseen"], rows["unseen_error"], markersize=3.5, **style)
+    axes.plot(rows[key], rows["floor"], KEY["floor"], color=style["color"], linewidth=1)
 
 
 def _colours(names: Any) -> dict[str, tuple[str, str]]:

@@ -20,6 +20,7 @@ from .space import Rows
 USUAL_N = 5000
 PLACES = ("depth", "layer", "ice", "ice_cluster", "solute_distance")  # stored, but not order parameters
 MOST_FRAMES = 20_000  # read in search of a thin layer's environments
+RAREST_LAYER = 0.01  # of the environments
 SHORT_RUN = 5.0  # ps; blocks of a shorter run are not independent
 
 
@@ -62,6 +63,7 @@ class _Draw:
 
     keys: Floats
     kept: Environments
+    found: int = 0
     undefined: int = 0
 
     def joined(self, keys: Floats, found: Environments, undefined: int, wanted: int) -> "_Draw":
@@ -70,7 +72,7 @@ class _Draw:
             *map(np.concatenate, zip(vars(self.kept).values(), vars(found).values(), strict=True))
         )
         least = np.argsort(keys, kind="stable")[:wanted]
-        return _Draw(keys[least], both[least], self.undefined + undefined)
+        return _Draw(keys[least], both[least], self.found + len(found), self.undefined + undefined)
 
 
 def sample_environments(
@@ -90,23 +92,20 @@ def sample_environments(
     wanted = 2 * (sampling.n or usual_n)
     draws = _draw_enough(run, sampling, (soap_centres or run.settings.soap.centres) == "molecule", wanted)
 
-    notes = [
-        f"In {LAYERS[layer]}, {draw.undefined} environments with an undefined value were passed over."
-        for layer, draw in draws.items()
-        if draw.undefined
-    ]
-    counts = {layer: len(draw.kept) for layer, draw in draws.items()}
-    usable = [layer for layer in counts if counts[layer] >= 2 * FEWEST_FOR_ERROR]
     needed = 2 * (sampling.n or FEWEST_FOR_ERROR)
-    for layer in sorted(sampling.layers or usable or [max(counts, key=lambda layer: (counts[layer], layer))]):
-        if counts[layer] < needed:
-            raise WaterprintError(_too_few(run, sampling, LAYERS[layer], counts[layer], needed))
-    notes += [
-        f"{LAYERS[layer].capitalize()} is left out: it has {count} environments, of the {needed} needed."
-        for layer, count in counts.items()
-        if count and layer not in usable
-    ]
-    n = min(counts[layer] for layer in usable) // 2
+    usable = [layer for layer in _populated(draws, sampling) if draws[layer].found >= 2 * FEWEST_FOR_ERROR]
+    fullest = max(draws, key=lambda layer: (draws[layer].found, layer))
+    for layer in sorted(sampling.layers or usable or [fullest]):
+        if draws[layer].found < needed:
+            raise WaterprintError(_too_few(run, sampling, layer, draws[layer], needed))
+    notes = []
+    for layer, draw in draws.items():
+        name = LAYERS[layer].capitalize()
+        if draw.undefined:
+            notes.append(f"{name}: {draw.undefined} environments with an undefined value were passed over.")
+        if draw.found and layer not in usable:
+            notes.append(f"{name} is left out, with only {draw.found} environments.")
+    n = min(len(draws[layer].kept) for layer in usable) // 2
     layers = {LAYERS[layer]: _halved(draws[layer].kept[: 2 * n]) for layer in usable}
     return Sample(run, list(sampling.descriptors or ()), n, layers, stored, notes + _notes_on_time(run))
 
@@ -124,15 +123,21 @@ def _order_parameters(run: Run, asked: Sequence[str] | None) -> list[str]:
     return names
 
 
+def _populated(draws: dict[int, _Draw], sampling: Sampling) -> list[int]:
+    """The layers asked for, or else those with a real share. A passing bubble must not set the bulk's N."""
+    least = RAREST_LAYER * sum(draw.found for draw in draws.values())
+    return [layer for layer, draw in draws.items() if sampling.layers or draw.found >= least]
+
+
 def _draw_enough(run: Run, sampling: Sampling, whole: bool, wanted: int) -> dict[int, _Draw]:
     """Read few frames of a long run, and more only if a layer falls short."""
     per_frame = run.header.plan.soap_sample if sampling.stored_soap else len(run.rows)
     frames = min(max(20 * wanted // per_frame, 2 * BLOCKS), 400, len(run))
     layered = _has_surface(run)
     draws = _draw(run, sampling, whole, wanted, frames, layered)
-    thinnest = min((len(draw.kept) for draw in draws.values() if len(draw.kept)), default=1)
+    thinnest = max(min(draws[layer].found for layer in _populated(draws, sampling)), 1)
     exhausted = not sampling.stored_soap and np.ptp(run.times) < frames * sampling.gap
-    if thinnest == wanted or frames == len(run) or exhausted:
+    if thinnest >= wanted or frames == len(run) or exhausted:
         return draws
     return _draw(
         run, sampling, whole, wanted, min(2 * frames * wanted // thinnest, MOST_FRAMES, len(run)), layered
@@ -155,7 +160,8 @@ def _draw(
         due = free_from[columns] <= time
         free_from[columns[due]] = time + gap
         due &= run.selected[index][columns]
-        columns = columns[due]
+        if not len(columns := columns[due]):
+            continue
         table = _values(run, index, columns, [*names, "layer"] if layered else names)
         values, layers = table[:, : len(names)], table[:, -1] if layered else np.full(len(columns), BULK)
         defined = np.isfinite(values).all(axis=1)
@@ -211,12 +217,16 @@ def _notes_on_time(run: Run) -> list[str]:
     return []
 
 
-def _too_few(run: Run, sampling: Sampling, layer: str, count: int, needed: int) -> str:
+def _too_few(run: Run, sampling: Sampling, layer: int, draw: _Draw, needed: int) -> str:
+    count = draw.found
     among = f" that meet {run.where!r}" if run.where else ""
     among += " with a stored SOAP vector" if sampling.stored_soap else ""
-    cure = f"Set n to at most {count // 2}, or run" if count >= 2 * FEWEST_FOR_ERROR else "Run"
+    among += f" (and {draw.undefined} with an undefined value)" if draw.undefined else ""
+    if count >= 2 * FEWEST_FOR_ERROR:
+        cure = f"Set n to at most {count // 2}, or run for longer"
+    else:
+        cure = "Run for longer" if count else "Check the layers, the descriptors and the selection"
     return (
-        f"too few environments in {layer}: the {len(run)} frames give {count}{among}, using a molecule at most "
-        f"every {sampling.gap:g} ps, and {needed} are needed, half of them to stay unseen. "
-        + (f"{cure} for longer" if count else "Check the layers, the descriptors and the selection")
+        f"too few environments in {LAYERS[layer]}: using a molecule at most every {sampling.gap:g} ps, the "
+        f"run gives {count}{among}, and {needed} are needed, half of them to stay unseen. {cure}"
     )

@@ -102,7 +102,8 @@ def _pairs(table: DataFrame) -> Section:
     return Section(
         "Order parameters, pair by pair",
         "A dark cell means that the row's order parameter predicts the column's; values near 1 mean that "
-        "one cannot stand in for the other. The table lists each layer's closest pairs.",
+        f"one cannot stand in for the other. No error exceeds {table['error'].max():.3f}. The table lists "
+        "each layer's closest pairs.",
         [figures.pairs_figure(table)],
         _listed(table.sort_values("imbalance").groupby("layer").head(3).sort_index(), "source", "target"),
     )
@@ -183,15 +184,13 @@ def _extremes(study: Study, layer: str) -> Section:
         if study.structures is None
         else [figures.structures_figure(rows, facing(study.structures[rows.index]))]
     )
+    shown = rows.loc[:, "far_in":].drop(columns=["first", "second"])
     return Section(
         f"Alike in SOAP, unlike in an order parameter: {layer}",
         "In each pair, one is the other's nearest neighbour in SOAP, yet they differ in the order parameter "
         "named. The central molecule is blue; dashes lead to its four nearest, and the next four are faint.",
         drawn,
-        {
-            name.replace("_", " "): rows[name].tolist()
-            for name in rows.columns.drop(["layer", "n", "close_in", "first", "second"])
-        },
+        {name.replace("_", " "): column.tolist() for name, column in shown.items()},
     )
 
 

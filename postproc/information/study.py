@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import groupby, product
 from operator import itemgetter
@@ -89,7 +89,8 @@ def study_sample(
         for name in chosen:
             progress(f"{label}: {name}")
             for table, found in getattr(layer, name)():
-                rows[table] += [{"layer": label, "n": sample.n, **row} for row in found]
+                about = {"layer": label, "n": sample.n} | ({} if table == "pairs" else asdict(soap))
+                rows[table] += [about | row for row in found]
     tables = {name: DataFrame(found) for name, found in rows.items() if found}
     structures = (
         _structures(sample, rows["extremes"]) if rows["extremes"] and sample.run.has_positions else None
@@ -199,7 +200,7 @@ class _Layer:
         environments, components = self.environments.thinned(SCAN_N), min(self.components, SCAN_COMPONENTS)
         for settings in self.scanned:
             layer = replace(self, environments=environments, settings=settings)
-            place = {"n": len(environments) // 2, **{key: getattr(settings, key) for key in SCANNED}}
+            place = {"n": len(environments) // 2, **asdict(settings)}
             curve = analyses.greedy_curve(layer.order, layer.soap, len(layer.order.labels))
             yield "scan_to_soap", (place | row for row in curve)
             yield (

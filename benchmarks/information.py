@@ -1,0 +1,95 @@
+"""The Information Imbalance and greedy selection, beside DADApy.
+
+DADApy needs an older NumPy, so it runs in an environment of its own, whose interpreter DADAPY_PYTHON names.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tracemalloc
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+import waterprint as wp
+from waterprint.postproc import imbalance, select_features
+
+from .frames import liquid
+from .measure import Row, timed
+
+ROUNDS = 20
+CHECKED = [2, 10, 20]  # rounds whose value the peer recomputes exactly
+
+
+def rows() -> Iterator[Row]:
+    if not os.environ.get("DADAPY_PYTHON"):
+        print("Skipping information: set DADAPY_PYTHON to a Python that has DADApy.", file=sys.stderr)
+        return
+    order, soap = environments()
+    for count in (1000, 5000):
+        yield both_ways(order[:count], soap[:count, :1470].copy())
+        yield selection(soap[:count], order[:count, 0])
+
+
+def environments() -> tuple[np.ndarray, np.ndarray]:
+    """Shaken hard, since near copies of an environment would cut our search for neighbours short."""
+    frame = liquid(3)
+    moves = np.random.default_rng(1).normal(0, 0.25, (len(frame) // 3, 3)).repeat(3, axis=0)
+    frame = frame.moved(frame.positions + moves, frame.cell)
+    order = np.column_stack(list(wp.describe(frame).values()))
+    soap = wp.Soap(centres="molecule")(frame)
+    whole = np.isfinite(order).all(axis=1) & np.isfinite(soap).all(axis=1)
+    return order[whole], soap[whole]
+
+
+def both_ways(order: np.ndarray, soap: np.ndarray) -> Row:
+    ours, seconds, memory = measured(lambda: [imbalance(order, soap), imbalance(soap, order)], repeats=3)
+    theirs = ask_peer("both_ways", a=order, b=soap)
+    require_agreement(ours, theirs["values"])
+    size = f"N = {len(order)}, 8 and 1470 columns"
+    return Row("Imbalance, both ways", size, "DADApy, maxk = N − 1", seconds, theirs["seconds"], 5, memory)
+
+
+def selection(soap: np.ndarray, target: np.ndarray) -> Row:
+    ours, seconds, memory = measured(lambda: select_features(soap, target, ROUNDS), repeats=1)
+    x = soap / soap.std(axis=0)
+    theirs = ask_peer("selection", x=x, target=target, chosen=ours.features, checked=CHECKED)
+    require_agreement(ours.imbalances[np.subtract(CHECKED, 1)], theirs["values"])
+    note = (
+        "DADApy's time is scaled up from three candidates in each round, at its default maxk of 100, which "
+        "is inexact. Agreement is checked at maxk = N − 1."
+    )
+    size = f"N = {len(soap)}, {ROUNDS} of {soap.shape[1]}"
+    return Row("Greedy selection", size, "DADApy, n_best = 1", seconds, theirs["seconds"], 400, memory, note)
+
+
+def measured(call: Callable[[], Any], repeats: int) -> tuple[Any, float, float]:
+    tracemalloc.start()
+    result = call()
+    memory = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    return result, min(timed(call)[0] for _ in range(repeats)), memory
+
+
+def ask_peer(job: str, **arrays: Any) -> dict[str, Any]:
+    with TemporaryDirectory() as folder:
+        np.savez(path := Path(folder) / "arrays.npz", **arrays)
+        command = [
+            os.environ["DADAPY_PYTHON"],
+            "-I",
+            Path(__file__).with_name("information_peer.py"),
+            job,
+            path,
+        ]
+        done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def require_agreement(ours: Any, theirs: Any) -> None:
+    """Among millions of distances, a few tie by chance, and only we give those their mid-rank."""
+    if not np.allclose(ours, theirs, rtol=0, atol=2e-6):
+        raise AssertionError(f"the imbalances {ours} differ from DADApy's {theirs}")
