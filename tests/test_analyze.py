@@ -3,7 +3,9 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
+import lammps_runs
 import numpy as np
 import pytest
 from trajectory_files import dump_text, make_run, saved, universe_of, xyz_text
@@ -64,6 +66,22 @@ def test_the_file_holds_what_describe_gives(dump, tmp_path, capsys):
         assert len(run.names) == 8
         for name, values in wp.describe(RUN[3], run.names).items():
             assert run[name][1] == pytest.approx(values, abs=1e-3), name
+
+
+def test_a_dump_gives_the_file_that_the_plugin_wrote(command, tmp_path):
+    script = """
+        fix wp all waterprint 10 file plugin.h5md
+        dump all all custom 10 a.dump id type x y z
+        dump_modify all format float %.17g time yes units yes
+        run 30
+    """
+    lammps_runs.run(tmp_path, lammps_runs.WATER + script)
+    command("analyze", "a.dump", "--topology", "water.data")
+    with wp.open(tmp_path / "plugin.h5md") as live, wp.open(tmp_path / "run.h5md") as later:
+        assert live.header.difference(replace(later.header, source=live.header.source)) is None
+        assert len(live) == 4
+        for name in series_of(live.header):
+            np.testing.assert_allclose(later.series(name)[:], live.series(name)[:], 1e-6, 1e-6, err_msg=name)
 
 
 def test_frames_with_no_steps_are_numbered(tmp_path):

@@ -132,6 +132,8 @@ def test_no_cell_at_all(tmp_path):
         assert_same_run(wp.read(path, cell=cell), RUN[:1])
     with pytest.raises(wp.WaterprintError, match="thick"):
         wp.read(path, cell=1.24)
+    with pytest.raises(wp.WaterprintError, match="cell does not fit"):
+        wp.read(path, cell=11)
 
 
 def test_the_first_cell_is_never_reused(tmp_path):
@@ -162,6 +164,8 @@ def test_cells_from_a_side_file(tmp_path, line):
         (b"", "empty"),
         (bytes(range(256)), "binary"),
         (xyz_text(RUN).encode("utf-16"), "UTF-8"),
+        (dump_text(RUN).replace("\n", "\r").encode(), "CR alone"),
+        (pdb_text(RUN)[:3000].rpartition("ATOM")[0].encode(), "no whole frame"),
         (b"Step Temp\n0 300\n", "no known format"),
         (dump_text(RUN)[:900].encode(), "no whole frame"),
         (dump_text(RUN).replace("x y z", "vx vy vz").encode(), "no positions"),

@@ -1,5 +1,6 @@
 """LAMMPS's data files, through ASE."""
 
+import re
 from io import StringIO
 from pathlib import Path
 
@@ -8,7 +9,9 @@ import numpy as np
 from ..errors import WaterprintError
 from .atoms import Atoms
 from .source import Snapshot, Source
-from .text import ends_whole, open_bytes
+from .text import IF_WHOLE, ends_whole, open_bytes
+
+STYLES = rb"angle|atomic|bond|charge|full|molecular|hybrid|sphere|dipole|ellipsoid"
 
 
 class Data(Source):
@@ -24,9 +27,9 @@ class Data(Source):
             and b"." in last[-1].rpartition(b" ")[2]
             and not ends_whole([line for line in last if line.strip()])
         ):
-            raise WaterprintError(
-                "it ends inside a number; if that number is whole, add a line break after it"
-            )
+            raise WaterprintError(f"it is cut short{IF_WHOLE}")
+        # ASE takes any comment after "Atoms" for the name of a style.
+        text = re.sub(rb"(?m)^([ \t]*Atoms)[ \t]*#(?![ \t]*(%s)\b).*" % STYLES, rb"\1", text)
         try:
             self._system = read_lammps_data(StringIO(text.decode(errors="replace")), read_image_flags=False)
         except StopIteration:

@@ -31,15 +31,15 @@ class Dump(TextSource):
         size = whole_number(items[b"NUMBER"][1], "the number of atoms")
         step = whole_number(items[b"TIMESTEP"][1], "a step")
         start = lines.offset
+        cut = None
         try:
             lines.skip_table(size)
-            following = lines.peek()
-            is_whole = FRAME_START.match(following.lstrip()) or not following.endswith(b"\n")
-        except CutShortError:
-            is_whole = False
-        if not is_whole:
+        except CutShortError as error:
+            cut = error
+        following = lines.peek()
+        if cut or (following.endswith(b"\n") and not FRAME_START.match(following.lstrip())):
             lines.seek(start)
-            _pass_cut_frame(lines, size)
+            _pass_cut_frame(lines, size, cut)
             self.notes.append(f"the frame of step {step} is cut short, and is left out")
             return None
         if b"UNITS" in items:
@@ -110,11 +110,13 @@ def _header(lines: Lines) -> Items:
     return items
 
 
-def _pass_cut_frame(lines: Lines, size: int) -> None:
+def _pass_cut_frame(lines: Lines, size: int, cut: CutShortError | None) -> None:
     """Move to the frame that a restarted run appended, maybe in the middle of a killed run's last line."""
     for _ in range(size):
         lines.peek()
-        line = lines.whole()
+        line = lines.next()
+        if cut and not line.endswith(b"\n"):
+            raise cut
         if found := FRAME_START.search(line):
             lines.seek(lines.offset - len(line) + found.start())
             return

@@ -92,11 +92,8 @@ def fixed_positions(lines: Sequence[bytes], start: int, width: int) -> Floats:
     spaced[..., :width] = fields.view(np.uint8).reshape(-1, 3, width)
     spaced[:, 2, width] = ord("\n")
     positions = np.empty((len(lines), 3))
+    # A field that has slid sideways shows up as a number too many.
     done = read_columns(spaced.tobytes(), np.arange(3, dtype=np.intc), -1, True, positions)
-    # Points that line up show that no field has slid sideways into its neighbour.
-    points = spaced == ord(".")
-    is_aligned = points[:, :, points[0, 0].argmax()].all(axis=1) & (points.sum(axis=(1, 2)) == 3)
-    done = min(done, len(lines) if is_aligned.all() else int(is_aligned.argmin()))
     if done < len(lines):
         raise WaterprintError(
             f"atom line {done + 1} should have its position in columns {start + 1} to {start + 3 * width}, "

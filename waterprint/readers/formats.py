@@ -68,6 +68,8 @@ def _recognise(path: Path) -> tuple[str, str | None]:
     if not start.strip():
         raise WaterprintError(f"{path}: the file is empty")
     is_binary = b"\0" in start[:256]
+    if not is_binary and b"\r" in start and b"\n" not in start:
+        raise WaterprintError(f"{path}: its lines end in CR alone; save it with Unix or Windows line ends")
     for kind, pattern, reader in BINARY if is_binary else TEXT:
         if re.match(pattern, start):
             if is_binary and path.suffix.lower() in OPENERS:

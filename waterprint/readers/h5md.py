@@ -15,23 +15,25 @@ from .units import unit_factor
 
 
 def open_h5md(path: Path) -> Source:
-    with h5py.File(path, "r", swmr=True) as file:
-        is_ours = "parameters/system" in file and "format_version" in file["parameters"].attrs
-    return _Ours(path) if is_ours else _Others(path)
+    try:
+        run = Run(path)
+    except WaterprintError:
+        return _Others(path)
+    with run:
+        return _Ours(run)
 
 
 class _Ours(Source):
     """A run, which may be live or killed. Its header carries the water, as it was found then."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
+    def __init__(self, run: Run) -> None:
+        super().__init__(run.path)
         self._run: Run | None = None
-        with Run(path) as run:
-            if not run.has_positions:
-                raise WaterprintError("it holds no positions: it was written with `positions no`")
-            self.header = self._header = run.header
-            times = () if np.isnan(run.times).any() else run.times
-            self.indexed(np.full(len(run), len(run.header.ids)), run.steps, times)
+        if not run.has_positions:
+            raise WaterprintError("it holds no positions: it was written with `positions no`")
+        self.header = self._header = run.header
+        times = () if np.isnan(run.times).any() else run.times
+        self.indexed(np.full(len(run), len(run.header.ids)), run.steps, times)
 
     def snapshot(self, index: int) -> Snapshot:
         if self._run is None:
@@ -61,7 +63,7 @@ class _Others(Source):
         self.close()
 
     def _particles(self) -> Any:
-        self._file = self._file or h5py.File(self.name, "r", swmr=True)
+        self._file = self._file or h5py.File(self.name, "r")
         groups = [group for group in self._file.get("particles", {}).values() if "position/value" in group]
         if not groups:
             raise WaterprintError("this HDF5 file has no positions under particles/, as H5MD has")

@@ -18,6 +18,7 @@ from .units import LENGTH_UNITS
 
 OH_LENGTHS = (0.8, 1.3)  # Å
 BEAD_SPACINGS = (2.0, 4.0)  # Å, to the nearest bead
+CLOSEST_OXYGENS = 2.0  # Å; they keep 2.2 apart even in ice X
 SAMPLED_ATOMS = 200
 
 
@@ -55,6 +56,17 @@ def identify(clues: Clues, unit: float = 1.0) -> tuple[Frame, str]:
                     f"or give --length-unit {name}"
                 ) from error
         raise
+
+
+def require_fit(frame: Frame) -> None:
+    """Refuse a cell that is too small for its molecules, which folds them into each other."""
+    oxygens = frame.turned_positions[frame.water.oxygens]
+    share = (_crowding(frame.lattice, oxygens, CLOSEST_OXYGENS) > 0).mean()
+    if share > 0.05 and not frame.water.beads:
+        raise WaterprintError(
+            f"{share:.0%} of the waters lie within {CLOSEST_OXYGENS} Å of another, so the cell does not "
+            "fit the atoms: give the right --cell or --pbc, or skip an unrelaxed first frame with --start 1"
+        )
 
 
 def _has_water(clues: Clues) -> bool:
@@ -163,9 +175,8 @@ def _require_water_distances(frame: Frame, named: bool) -> None:
                 f"the O–H bonds are {lengths.min():.2f} to {lengths.max():.2f} Å long, which is not water: "
                 "do the topology, the cell and the positions belong together?"
             )
-    elif len(water) > 1:
-        # Beads that the user named may be another substance, such as carbon.
-        least, most = (1.2, 4.5) if named else BEAD_SPACINGS
+    elif len(water) > 1 and not named:  # beads that the user named may be a vapour, or carbon
+        least, most = BEAD_SPACINGS
         offsets, distances = _sampled_pairs(frame.lattice, frame.turned_positions[water.oxygens], most)
         nearest = [distances[start:end].min(initial=np.inf) for start, end in pairwise(offsets)]
         if not least < np.quantile(nearest, 0.25, method="lower") < most:

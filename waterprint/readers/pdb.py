@@ -31,7 +31,7 @@ class Pdb(TextSource):
             )
 
     def scan(self, lines: Lines) -> Heading | None:
-        size, title = 0, b""
+        size, title, in_model = 0, b"", False
         while (line := lines.next()) and not (line.startswith(b"END") and size):
             if _is_atom(line):
                 if len(line) < POSITIONS_END and not line.endswith(b"\n"):
@@ -42,9 +42,12 @@ class Pdb(TextSource):
                 break
             elif line.startswith(b"CRYST1"):
                 self._cell = line
+            elif line.startswith(b"MODEL"):
+                in_model = True
             elif line.startswith(b"TITLE"):
                 title = line
-        if not line and 0 < size < self._size:
+        # With no END, only an earlier model can vouch for the number of atoms.
+        if not line and (size < self._size or not self._size) and (in_model or 0 < size < self._size):
             raise CutShortError
         if not size:
             return None

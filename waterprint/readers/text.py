@@ -17,6 +17,7 @@ from ..errors import WaterprintError
 from .source import CUT_SHORT, Source
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+IF_WHOLE = "; if its last number is whole, end the file with a line break"
 CHUNK = 1 << 20  # bytes; also the longest line
 
 
@@ -29,7 +30,7 @@ def shown(text: bytes) -> str:
 
 
 class CutShortError(Exception):
-    """The file ends inside a frame."""
+    """The file ends inside a frame. The message, if any, adds to the note that says so."""
 
 
 class Lines:
@@ -94,7 +95,7 @@ class Lines:
             self.peek()
             last.append(self.next())
         if last and not last[-1].endswith(b"\n") and not ends_whole(last):
-            raise CutShortError
+            raise CutShortError(IF_WHOLE if len(last[-1].split()) == len(last[0].split()) else "")
 
     def _refill(self) -> bool:
         rest = self._text[self._at :]
@@ -153,8 +154,8 @@ class TextSource(Source):
                     self.notes.append(
                         "the compressed stream is cut short; the frames before the cut are read"
                     )
-            except CutShortError:
-                self.notes.append(CUT_SHORT)
+            except CutShortError as cut:
+                self.notes.append(f"{CUT_SHORT}{cut}")
             except WaterprintError as error:
                 raise WaterprintError(f"frame {len(sizes)}: {error}") from error
         self.indexed(sizes, steps, times)

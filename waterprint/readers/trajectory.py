@@ -12,7 +12,7 @@ from ..errors import WaterprintError
 from ..frame import Frame
 from .cells import given_cells, periodic_axes
 from .formats import open_source, read_topology
-from .identify import Clues, identify
+from .identify import Clues, identify, require_fit
 from .objects import source_from_object
 from .options import Reading
 from .source import Snapshot, Source, blamed_on
@@ -103,6 +103,7 @@ class Trajectory:
             if self.header is None:
                 clues = Clues(topology or own, positions, cell, pbc, reading.oxygen, reading.hydrogen)
                 self.first, self.found = identify(clues, self._unit)
+                require_fit(self.first)
             else:
                 self.first = Frame(positions, cell, self.header.elements, pbc, water=self.header.water)
                 self.found = "the file's own record"
