@@ -13,10 +13,9 @@ from waterprint.arrays import Flags, Floats
 from .blocks import BLOCKS, block_of_frames
 
 FEWEST_FRAMES = 2 * BLOCKS
-# The frames within this share of a block from the test block are left out of training.
-GAP = 0.25
 # The SVM's C, for features scaled to a total variance of 1.
 PENALTY = 1.0
+ROUNDING = 1e-12  # a feature that varies by less than this share is constant
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,7 @@ class Score:
 
 
 def score_runs(features: Sequence[Floats]) -> Score:
-    """Test on each block of time in turn, after training on the rest. Each run gives (frames, features)."""
+    """Test on each block of time in turn, after training on far ones. Each run gives (frames, features)."""
     runs = len(features)
     shares = np.zeros((BLOCKS, runs, runs))
     for block in range(BLOCKS):
@@ -55,17 +54,21 @@ def score_runs(features: Sequence[Floats]) -> Score:
 
 
 def split_in_time(frames: int, block: int) -> tuple[Flags, Flags]:
-    """Which frames train and which test."""
-    test = block_of_frames(frames) == block
-    first, last = np.flatnonzero(test)[[0, -1]]
-    place, gap = np.arange(frames), _gap(frames)
-    return (place < first - gap) | (place > last + gap), test
+    """Which frames train and which test. The blocks next to the test block resemble it, and do neither."""
+    blocks = block_of_frames(frames)
+    return np.abs(blocks - block) > 1, blocks == block
 
 
-def correlation_across_gap(frames: Floats) -> float:
-    """The autocorrelation of a run's features between the nearest frames of training and test."""
-    lag, deviations = _gap(len(frames)) + 1, frames - frames.mean(axis=0)
-    return float(np.mean(deviations[lag:] * deviations[:-lag]) / (np.mean(deviations**2) or 1))
+def memory(frames: Floats) -> float:
+    """The autocorrelation of a run's features over a quarter of a block.
+
+    Over a whole block, subtracting the run's own mean would hide it.
+    """
+    lag, deviations = -(-len(frames) // (4 * BLOCKS)), frames - frames.mean(axis=0)
+    variance = np.mean(deviations**2)
+    if variance <= ROUNDING**2 * np.mean(frames**2):
+        return 0.0
+    return float(np.mean(deviations[lag:] * deviations[:-lag]) / variance)
 
 
 def hyperplane(first: Floats, second: Floats) -> tuple[Floats, float]:
@@ -75,17 +78,13 @@ def hyperplane(first: Floats, second: Floats) -> tuple[Floats, float]:
     """
     centre = (first.mean(axis=0) + second.mean(axis=0)) / 2
     scale = np.sqrt(np.mean([((side - centre) ** 2).sum(axis=1).mean() for side in (first, second)]))
-    if scale <= 1e-12 * np.linalg.norm(centre):  # nothing varies
+    if scale <= ROUNDING * np.linalg.norm(centre):  # nothing varies
         return np.zeros_like(centre), 0.0
     is_first = np.arange(len(first) + len(second)) < len(first)
     machine = LinearSVC(C=PENALTY, class_weight="balanced", dual=False)
     machine.fit((np.concatenate([first, second]) - centre) / scale, is_first)
     weights = machine.coef_[0] / scale
     return weights, float(machine.intercept_[0] - centre @ weights)
-
-
-def _gap(frames: int) -> int:
-    return int(np.ceil(GAP * frames / BLOCKS))
 
 
 def _assigned_shares(
@@ -104,7 +103,7 @@ def _assigned_shares(
 def _half_width(accuracies: Floats, frames: np.ndarray) -> float:
     """Student's interval over the blocks, or that of counting independent frames if it is wider.
 
-    Each pair of blocks meets twice, with training and test exchanged, which doubles the variance of the
+    A pair of blocks meets twice, with training and test exchanged, which doubles the variance of the
     mean. Two right and two wrong answers are added to the count, so that a perfect score has an error too.
     """
     between_blocks = stdtrit(BLOCKS - 1, 0.975) * accuracies.std(ddof=1) / np.sqrt(BLOCKS)

@@ -11,7 +11,7 @@ from waterprint.arrays import Floats
 from waterprint.errors import WaterprintError
 
 from .blocks import error_of_mean
-from .classify import FEWEST_FRAMES, Score, correlation_across_gap, hyperplane, score_runs
+from .classify import FEWEST_FRAMES, Score, hyperplane, memory, score_runs
 from .rips import DEGREES
 from .series import ImageSeries
 from .settings import TopologySettings
@@ -19,7 +19,7 @@ from .settings import TopologySettings
 MOST_RUNS = 30
 # The share of the largest variance below which a pixel, or a principal axis, holds nothing.
 NEGLIGIBLE = 1e-8
-NOTABLE_CORRELATION = 0.2
+NOTABLE_CORRELATION = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Separation:
     score: of a linear SVM on unseen blocks of time; None if a run has too few frames.
     hyperplanes: for each run, the weights, shaped as the description and largest at ±1, of the SVM that
         sets it against the rest. Positive weights speak for the run.
-    correlation: the largest, among the runs, between the nearest frames of training and test.
+    correlation: the largest, among the runs, between frames a quarter of a block apart.
     """
 
     projections: list[Floats]
@@ -96,11 +96,12 @@ class Comparison:
             notes.append(f"No score for {which}: each run needs {FEWEST_FRAMES} frames with an image.")
         if self.density is None:
             notes.append("No density baseline: a run has an open axis, and so no volume.")
-        correlation = max(result.correlation for result in self.separations.values())
-        if correlation > NOTABLE_CORRELATION:
+        label, slowest = max(self.separations.items(), key=lambda item: item[1].correlation)
+        if slowest.correlation > NOTABLE_CORRELATION:
             notes.append(
-                f"Frames of training and test are still correlated (up to {correlation:.2f}): a run is short "
-                "beside its own memory, or drifts. Scores may then tell runs of one substance apart."
+                f"Frames a twentieth of a run apart are still correlated, by {slowest.correlation:.2f} "
+                f"({label}): a run is short beside its own memory, or drifts. Scores may then tell runs of "
+                "one substance apart."
             )
         return notes
 
@@ -159,7 +160,7 @@ def separate(descriptions: Sequence[NDArray[np.floating]]) -> Separation:
         explained=np.append(shares, 0)[:2],
         score=score_runs(features) if scored else None,
         hyperplanes=(planes / np.where(largest, largest, 1)).reshape(-1, *shape),
-        correlation=max(map(correlation_across_gap, features)) if scored else 0.0,
+        correlation=max(map(memory, features)) if scored else 0.0,
     )
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MARKERS = "os^D"  # change once the colours have run out
 FAINTEST_SHOWN = 2e-3  # of the brightest pixel; the view is cropped to what is brighter
+TITLE_SIZE = 9
 MOST_ANNOTATED = 8  # rows of a matrix
 
 
@@ -39,7 +40,7 @@ def draw_means(means: Mapping[int, Floats], settings: TopologySettings) -> Figur
     """One panel for each degree."""
     figure, [panels] = new_figure(1, len(means), width=PAGE_WIDTH * len(means) / 3, height=2.4)
     for panel, (degree, mean) in zip(panels, means.items(), strict=True):
-        panel.set_title(_degree_title(degree))
+        panel.set_title(_degree_title(degree), fontsize=TITLE_SIZE)
         if degree:
             _colour_bar(figure, _show_image(panel, mean, settings, mean), panel)
         else:
@@ -73,9 +74,8 @@ def draw_projections(comparison: "Comparison") -> Figure:
                 for run, points in enumerate(separation.projections)
             ]
             first, second = separation.explained
-            panel.set(
-                title=f"{kind}, degree {degree}", xlabel=f"PC 1 ({first:.0%})", ylabel=f"PC 2 ({second:.0%})"
-            )
+            panel.set_title(f"{kind}, degree {degree}", fontsize=TITLE_SIZE)
+            panel.set(xlabel=f"PC 1 ({first:.0%})", ylabel=f"PC 2 ({second:.0%})")
             panel.locator_params(nbins=3)
     _legend(figure, dots, comparison.names)
     return figure
@@ -100,14 +100,14 @@ def draw_images(comparison: "Comparison", degree: int) -> Figure:
     columns = {
         "mean L1NPI": result.means,
         f"minus {literal(names[0])}": result.differences,
-        "hyperplane against the rest": result.l1npi.hyperplanes,
+        "hyperplane": result.l1npi.hyperplanes,
     }
     reach = result.means.max(axis=0)
     if degree == 0:
         figure, [panels] = new_figure(1, 3, height=2.6 + 0.04 * len(names))
         for panel, (title, curves) in zip(panels, columns.items(), strict=True):
             lines = _show_curves(panel, curves, settings, reach)
-            panel.set_title(title)
+            panel.set_title(title, fontsize=TITLE_SIZE)
         _legend(figure, lines, names)
         return figure
     figure, panels = new_figure(len(names), 3, height=0.9 + 1.6 * len(names), sharex=True, sharey=True)
@@ -117,8 +117,10 @@ def draw_images(comparison: "Comparison", degree: int) -> Figure:
                 panel, image, settings, reach, np.abs(images).max(), images is not result.means
             )
             panel.label_outer()
-        column[0].set_title(title)
+        column[0].set_title(title, fontsize=TITLE_SIZE)
         _colour_bar(figure, shown, column, location="bottom", aspect=18, fraction=0.1 / len(names))
+    panels[0, 1].images[0].set_visible(False)  # the first run minus itself
+    panels[0, 1].set_axis_off()
     for panel, name in zip(panels[:, 0], names, strict=True):
         panel.set_ylabel(f"{literal(name)}\npersistence (Å)")
     return figure
@@ -191,10 +193,10 @@ def _matrices(
     for place, (panel, (title, matrix)) in enumerate(zip(panels.flat, titled.items(), strict=False)):
         top = largest or matrix.max() or 1
         shown = panel.imshow(matrix, cmap="Blues", vmin=0, vmax=top)
-        panel.set_title(title, fontsize=9)
+        panel.set_title(title, fontsize=TITLE_SIZE)
         panel.set_xticks(range(len(names)), labels, rotation=40, ha="right", rotation_mode="anchor")
         panel.set_yticks(range(len(names)), labels)
-        panel.tick_params(labelleft=place % columns == 0, labelbottom=place + columns >= len(titled))
+        panel.tick_params(labelleft=place % columns == 0, labelbottom=place // columns == rows - 1)
         if len(names) > MOST_ANNOTATED:
             _colour_bar(figure, shown, panel, shrink=0.7)
             continue

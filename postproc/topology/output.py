@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from waterprint.errors import WaterprintError
@@ -21,7 +21,7 @@ from .series import ImageSeries
 if TYPE_CHECKING:
     from .compare import Comparison
 
-PAGE, IMAGES = "report.html", "images.npz"
+PAGE, IMAGES = "topology.html", "images.npz"
 MOST_ROWS_PRINTED = 20
 
 
@@ -86,7 +86,7 @@ def _print(runs: Sequence[str], parts: Sequence[Section], notes: Sequence[str], 
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(*runs, sep="\n", soft_wrap=True)
     for columns in (part.table for part in parts if part.table):
-        table = Table(*columns, box=None)
+        table = Table(*(Column(heading, overflow="fold") for heading in columns), box=None)
         for row in zip(*columns.values(), strict=True):
             table.add_row(*(Text(f"{cell:.4g}" if isinstance(cell, float) else str(cell)) for cell in row))
         if table.row_count <= MOST_ROWS_PRINTED:

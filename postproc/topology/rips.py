@@ -20,7 +20,7 @@ THRESHOLD = 8.0  # Å
 LARGEST_THRESHOLD = 100.0  # Å
 # The work for each water grows as the square of its neighbours. The liquid has this many within 19 Å.
 MOST_NEIGHBOURS = 1000
-MOST_EDGES = 200_000_000  # 5 million waters at the default threshold
+MOST_EDGES = 100_000_000  # nearly three million waters at the default threshold
 
 
 @dataclass(frozen=True, eq=False)

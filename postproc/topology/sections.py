@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 TITLE = "Topology of the network"
 # A report takes evenly spaced frames until they hold this many waters, which is a second or two of work.
 REPORT_WATERS = 80_000
-REPORT_FRAMES = 50
+REPORT_FRAMES = 60
 
 
 def sections(run: Run) -> list[Section]:
@@ -64,11 +64,11 @@ def comparison_sections(comparison: "Comparison") -> dict[str, Section]:
     if comparison.scores:
         parts["scores"] = Section(
             "Can a frame be assigned to its run?",
-            "A linear SVM is trained on four fifths of each run and tested on the remaining block of time, "
-            "five times over. An interval that reaches the chance level shows no difference. Topology adds "
-            "something only where an L1NPI beats both the radial distribution function (RDF) and the "
-            "density. Where runs differ only in size, raw images should tell them apart and L1NPIs should "
-            "not.",
+            "Each run is cut into five blocks of time. A linear SVM is tested on each in turn, after "
+            "training on the blocks that do not touch it. An interval that reaches the chance level shows "
+            "no difference. Topology adds something only where an L1NPI beats both the radial distribution "
+            "function (RDF) and the density. Where runs differ only in size, raw images should tell them "
+            "apart and L1NPIs should not.",
             [figures.draw_scores(comparison)],
             tables.score_table(comparison),
         )
