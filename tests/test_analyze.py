@@ -152,7 +152,8 @@ def test_a_bad_frame_is_one_error_and_keeps_the_frames_before(tmp_path):
 
 
 def test_a_dask_cluster_gives_the_serial_result_even_with_a_worker_killed(long_run, tmp_path):
-    distributed = pytest.importorskip("distributed")
+    import distributed
+
     path, serial = long_run
     cluster = distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50

@@ -62,9 +62,10 @@ def test_extended_xyz_has_whole_molecules_in_the_cell(path, tmp_path):
 
 
 def test_ovito_loads_extended_xyz(path, tmp_path):
-    ovito_io = pytest.importorskip("ovito.io")
+    from ovito.io import import_file
+
     export(path, output=tmp_path / "a.xyz", where=SHELL)
-    pipeline, run = ovito_io.import_file(tmp_path / "a.xyz"), wp.open(path, where=SHELL)
+    pipeline, run = import_file(tmp_path / "a.xyz"), wp.open(path, where=SHELL)
     data = pipeline.compute(3)
     assert pipeline.num_frames == 4
     np.testing.assert_allclose(data.cell[:, :3].T, run.cells[3], atol=1e-6)
@@ -72,7 +73,8 @@ def test_ovito_loads_extended_xyz(path, tmp_path):
 
 
 def test_chemiscope_loads_environments_that_give_back_their_values(path, tmp_path):
-    chemiscope = pytest.importorskip("chemiscope")
+    import chemiscope
+
     export(path, output=tmp_path / "a.json.gz", where=SHELL, sample=20)
     data = json.loads(chemiscope.show_input(str(tmp_path / "a.json.gz"), cache_structures=False).value)
     assert len(data["environments"]) == len(data["structures"]) == 20

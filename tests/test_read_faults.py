@@ -183,6 +183,15 @@ def test_unusable_files_get_one_clear_error(tmp_path, content, message):
         list(wp.read(tmp_path / "a"))
 
 
+def test_a_damaged_xtc_is_an_error_and_no_crash(tmp_path):
+    path, random = write_with_mdanalysis(tmp_path / "a.xtc", RUN[:1]), np.random.default_rng(0)
+    data = path.read_bytes()
+    for start in range(52, len(data) - 100, 4):
+        path.write_bytes(data[:start] + random.bytes(100) + data[start + 100 :])
+        with pytest.raises(wp.WaterprintError):
+            list(wp.read(path))
+
+
 @pytest.mark.parametrize("kind", TEXTS)
 def test_damage_gives_our_error_or_none(tmp_path, kind):
     random, text = np.random.default_rng(0), TEXTS[kind](make_run(2, side=2)).encode()

@@ -5,6 +5,7 @@ import gzip
 import lzma
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import ase
@@ -28,6 +29,7 @@ from trajectory_files import (
 
 import waterprint as wp
 from waterprint._kernels.columns import read_columns
+from waterprint.readers.formats import open_source
 
 pytestmark = pytest.mark.filterwarnings("ignore::Warning:MDAnalysis")
 RUN, TILTED_RUN = make_run(), make_run(cell=TILTED)
@@ -268,6 +270,35 @@ def test_psf_as_a_topology(tmp_path):
         wp.read(topology)
 
 
+def test_prmtop_as_a_topology(tmp_path):
+    def section(flag, form, words, width):
+        lines = ["".join(words[first : first + width]) for first in range(0, len(words), width)]
+        return "\n".join([f"%FLAG {flag}", f"%FORMAT({form})", *lines, ""])
+
+    unused = [
+        f"{term}_{part}_HYDROGEN" for term in ("BONDS", "ANGLES", "DIHEDRALS") for part in ("INC", "WITHOUT")
+    ][1:]
+    counts = [192, 2, 128] + [0] * 8 + [64] + [0] * 19
+    bonds = np.ravel([(3 * (atom - atom % 3), 3 * atom, 1) for atom in RUN[0].hydrogens.atoms])
+    topology = "%VERSION  VERSION_STAMP = V0001.000\n" + "".join(
+        [
+            section("TITLE", "20a4", ["water"], 20),
+            section("POINTERS", "10I8", [f"{count:8d}" for count in counts], 10),
+            section("ATOM_NAME", "20a4", ["O   ", "H1  ", "H2  "] * 64, 20),
+            section("MASS", "5E16.8", [f"{mass:16.8E}" for mass in (11.968, 3.024, 3.024) * 64], 5),
+            section("RESIDUE_LABEL", "20a4", ["WAT "] * 64, 20),
+            section("BONDS_INC_HYDROGEN", "10I8", [f"{word:8d}" for word in bonds], 10),
+            *(section(flag, "10I8", [], 10) for flag in unused),
+            section("RESIDUE_POINTER", "10I8", [f"{atom:8d}" for atom in range(1, 192, 3)], 10),
+        ]
+    )
+    frames = list(
+        wp.read(write_with_mdanalysis(tmp_path / "a.ncdf", RUN), saved(tmp_path / "a.top", topology))
+    )
+    assert_same_run(frames, RUN)
+    assert len(frames[0].bonds) == 128
+
+
 def test_objects_of_ase_and_mdanalysis():
     assert_same_run(wp.read(images_of(TILTED_RUN)), TILTED_RUN)
     assert_same_run(wp.read(universe_of(TILTED_RUN), stop=3), TILTED_RUN[:3])
@@ -279,6 +310,24 @@ def test_objects_of_ase_and_mdanalysis():
         wp.describe(group[[1]], ["d5"])
     with pytest.raises(wp.WaterprintError, match="group's universe"):
         wp.read(group)
+
+
+@pytest.mark.parametrize("count", [3, 10, 600])
+@pytest.mark.parametrize(("width", "precision"), [(2, 100), (5, 1e3), (300, 1e3), (1000, 1e4), (40, 1e6)])
+def test_xtc_is_unpacked_as_mdanalysis_unpacks_it(tmp_path, count, width, precision):
+    from MDAnalysis.lib.formats.libmdaxdr import XTCFile
+
+    random, path = np.random.default_rng(count), tmp_path / "a.xtc"
+    with XTCFile(str(path), "w") as file:
+        for step, stride in enumerate(np.geomspace(0.003, 0.3, 12)):  # chains, whose steps grow
+            walk = random.normal(0, stride, (count, 3)) + random.uniform(-width, width, (count, 3)) * (
+                random.random((count, 1)) < 0.2
+            )
+            file.write(walk.cumsum(axis=0) % width - 1, np.eye(3), step, step, precision)
+    with XTCFile(str(path)) as file, closing(open_source(path)) as source:
+        assert len(source) == 12
+        for index, frame in enumerate(file):
+            np.testing.assert_allclose(source.snapshot(index).positions, frame.x * 10, rtol=3e-7)
 
 
 def test_numbers_are_read_as_python_reads_them():

@@ -1,7 +1,7 @@
 """LAMMPS's text dumps."""
 
 import re
-from io import BytesIO
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +15,9 @@ from .text import CutShortError, Heading, Lines, TextSource, numbers_of, shown, 
 from .units import FS
 
 FRAME_START = re.compile(rb"ITEM:\s+(TIME|UNITS)")
+BOX_AND_COLUMNS = re.compile(rb"ITEM:\s+BOX(.*)" + rb"\n\s*(\S.*)" * 3 + rb"\n\s*ITEM:\s+ATOMS(.*)")
 PS_PER_UNIT = {b"real": FS, b"metal": 1.0}
 STYLES = ("", "u", "s", "su")  # x, xu, xs and xsu
-
-Items = dict[bytes, list[bytes]]
 
 
 class Dump(TextSource):
@@ -28,8 +27,8 @@ class Dump(TextSource):
 
     def scan(self, lines: Lines) -> Heading | None:
         items = _header(lines)
-        size = whole_number(items[b"NUMBER"][1], "the number of atoms")
-        step = whole_number(items[b"TIMESTEP"][1], "a step")
+        size = whole_number(items[b"NUMBER"], "the number of atoms")
+        step = whole_number(items[b"TIMESTEP"], "a step")
         start = lines.offset
         cut = None
         try:
@@ -43,14 +42,14 @@ class Dump(TextSource):
             self.notes.append(f"the frame of step {step} is cut short, and is left out")
             return None
         if b"UNITS" in items:
-            self._ps_per_unit = PS_PER_UNIT.get(items[b"UNITS"][1].strip())
+            self._ps_per_unit = PS_PER_UNIT.get(items[b"UNITS"].strip())
         if b"TIME" in items and self._ps_per_unit:
-            return Heading(size, step, numbers_of(items[b"TIME"][1], "a time")[0] * self._ps_per_unit)
+            return Heading(size, step, numbers_of(items[b"TIME"], "a time")[0] * self._ps_per_unit)
         return Heading(size, step)
 
     def snapshot(self, index: int) -> Snapshot:
-        items, columns, table = self._parts(index)
-        cell, origin, pbc = _box(items[b"BOX"])
+        box, columns, table = self._parts(index)
+        cell, origin, pbc = _box(box)
         positions, identity, _ = table.read()
         if "s" in columns[table.xyz[0]]:
             positions = positions @ cell + origin
@@ -73,37 +72,47 @@ class Dump(TextSource):
             ids=table.sorted_ids(),
         )
 
-    def _parts(self, index: int) -> tuple[Items, list[str], Table]:
+    def _parts(self, index: int) -> tuple[list[bytes], list[str], Table]:
+        """The lines of a frame's box, the names of its columns, and its atoms."""
         text = self.text(index)
-        lines = Lines(BytesIO(text), chunk=1024)
-        items = _header(lines)
-        columns = items[b"ATOMS"][0].decode(errors="replace").split()[2:]
-        for style in STYLES:
-            if all(axis + style in columns for axis in "xyz"):
-                xyz = [columns.index(axis + style) for axis in "xyz"]
-                ids, types = _place(columns, "id"), _place(columns, "type")
-                size = int(self.sizes[index])
-                return items, columns, Table(text[lines.offset :], size, len(columns), True, xyz, ids, types)
-        raise WaterprintError(f"the columns ({' '.join(columns)}) hold no positions: dump x y z too")
+        found = BOX_AND_COLUMNS.search(text)
+        if not found:
+            raise WaterprintError("ITEM: BOX BOUNDS should come just before ITEM: ATOMS")
+        *box, names = found.groups()
+        columns, xyz, ids, types = _columns(names)
+        return (
+            box,
+            columns,
+            Table(text[found.end() :], int(self.sizes[index]), len(columns), True, xyz, ids, types),
+        )
+
+
+@lru_cache(maxsize=8)
+def _columns(names: bytes) -> tuple[list[str], list[int], int | None, int | None]:
+    """The names, and where among them the position, the id and the type are."""
+    columns = names.decode(errors="replace").split()
+    for style in STYLES:
+        if all(axis + style in columns for axis in "xyz"):
+            xyz = [columns.index(axis + style) for axis in "xyz"]
+            return columns, xyz, _place(columns, "id"), _place(columns, "type")
+    raise WaterprintError(f"the columns ({' '.join(columns)}) hold no positions: dump x y z too")
 
 
 def _place(columns: list[str], name: str) -> int | None:
     return columns.index(name) if name in columns else None
 
 
-def _header(lines: Lines) -> Items:
-    """The lines of each item before the atoms, under the item's first word."""
-    items: Items = {}
+def _header(lines: Lines) -> dict[bytes, bytes]:
+    """The first line of each item before the atoms, under the item's first word."""
+    items: dict[bytes, bytes] = {}
     while b"ATOMS" not in items:
-        lines.peek()
-        line = lines.whole()
+        line = lines.filled()
         words = line.split()
         if len(words) < 2 or words[0] != b"ITEM:" or words[1] in items:
             raise WaterprintError(f"expected the next ITEM: line of a dump, but found {shown(line)}")
-        items[words[1]] = [line]
-        for _ in range({b"BOX": 3, b"ATOMS": 0}.get(words[1], 1)):
-            lines.peek()
-            items[words[1]].append(lines.whole())
+        items[words[1]] = lines.filled() if words[1] != b"ATOMS" else b""
+        if words[1] == b"BOX":
+            lines.skip(2)
     for name in (b"TIMESTEP", b"NUMBER", b"BOX"):
         if name not in items:
             raise WaterprintError(f"the dump has no ITEM: {name.decode()} before its atoms")
@@ -125,19 +134,18 @@ def _pass_cut_frame(lines: Lines, size: int, cut: CutShortError | None) -> None:
 
 def _box(item: list[bytes]) -> tuple[Floats, Floats, Flags]:
     """The cell, its origin and its periodic axes."""
-    words = item[0].split()[3:]
+    words = item[0].split()
     width = 4 if b"abc" in words else 3 if b"xy" in words else 2
     rows = [numbers_of(line, "the box's bounds") for line in item[1:]]
     if any(len(row) != width for row in rows):
-        raise WaterprintError(f"each line under {shown(item[0])} should have {width} numbers")
-    bounds = np.array(rows)
-    kinds = [word for word in words if re.fullmatch(b"[pfsm]{2}", word)]
-    pbc = np.array([kind == b"pp" for kind in kinds] if len(kinds) == 3 else [True] * 3)
+        raise WaterprintError(f"each line under ITEM: BOX BOUNDS should have {width} numbers")
+    kinds = [word == b"pp" for word in words if len(word) == 2 and not word.strip(b"pfsm")]
+    pbc = np.array(kinds if len(kinds) == 3 else [True] * 3)
     if width == 4:
-        return bounds[:, :3], bounds[:, 3], pbc
+        return np.array(rows)[:, :3], np.array(rows)[:, 3], pbc
     # A tilted cell is stored as the box that bounds it.
-    xy, xz, yz = bounds[:, 2] if width == 3 else (0, 0, 0)
-    low = bounds[:, 0] - (min(0, xy, xz, xy + xz), min(0, yz), 0)
-    high = bounds[:, 1] - (max(0, xy, xz, xy + xz), max(0, yz), 0)
-    a, b, c = high - low
-    return np.array([[a, 0, 0], [xy, b, 0], [xz, yz, c]]), low, pbc
+    (x_low, x_high, xy), (y_low, y_high, xz), (z_low, z_high, yz) = ([*row, 0][:3] for row in rows)
+    x_low, x_high = x_low - min(0, xy, xz, xy + xz), x_high - max(0, xy, xz, xy + xz)
+    y_low, y_high = y_low - min(0, yz), y_high - max(0, yz)
+    cell = np.array([[x_high - x_low, 0, 0], [xy, y_high - y_low, 0], [xz, yz, z_high - z_low]])
+    return cell, np.array([x_low, y_low, z_low]), pbc

@@ -1,8 +1,7 @@
 """What every format provides: an index of its frames, and any one of them on request."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from warnings import catch_warnings
@@ -68,20 +67,21 @@ class Source(ABC):
         pass
 
 
-@contextmanager
-def blamed_on(place: str, kind: str = "") -> Iterator[None]:
-    """Say where an error arose. The libraries raise all sorts on a damaged file, which is bad input too."""
-    try:
-        yield
-    except WaterprintError as error:
-        raise WaterprintError(f"{place}: {error}") from error
-    except MemoryError:
-        raise
-    except Exception as error:
-        detail = " ".join(str(error).split())[:200] or type(error).__name__
-        raise WaterprintError(
-            f"{place}: damaged, or not a valid {kind or 'trajectory'} ({detail})"
-        ) from error
+class blamed_on:
+    """Says where an error arose. The libraries raise all sorts on a damaged file, which is bad input too."""
+
+    def __init__(self, place: str, kind: str = "trajectory") -> None:
+        self.place, self.kind = place, kind
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, WaterprintError):
+            raise WaterprintError(f"{self.place}: {error}") from error
+        if isinstance(error, Exception) and not isinstance(error, MemoryError):
+            detail = " ".join(str(error).split())[:200] or type(error).__name__
+            raise WaterprintError(f"{self.place}: damaged, or not a valid {self.kind} ({detail})") from error
 
 
 def quietly() -> catch_warnings:

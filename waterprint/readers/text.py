@@ -36,8 +36,8 @@ class CutShortError(Exception):
 class Lines:
     """Steps through a stream by lines, passing many at a time without making objects of them."""
 
-    def __init__(self, stream: Any, chunk: int = CHUNK) -> None:
-        self._stream, self._chunk = stream, chunk
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
         self._text, self._base, self._at = b"", 0, 0
         self.broken_off = False  # whether a compressed stream lacks its end
         if self._refill() and self._text.startswith(BOM_UTF8):
@@ -65,6 +65,12 @@ class Lines:
         line = self.next()
         if not line.endswith(b"\n"):
             raise CutShortError
+        return line
+
+    def filled(self) -> bytes:
+        """The next whole line that is not blank."""
+        while (line := self.whole()).isspace():
+            pass
         return line
 
     def peek(self) -> bytes:
@@ -102,7 +108,7 @@ class Lines:
         if len(rest) > CHUNK:
             raise WaterprintError("a line is over a megabyte long: is this a text file, with line breaks?")
         try:
-            more = self._stream.read1(self._chunk)
+            more = self._stream.read1(CHUNK)
         except EOFError:
             more, self.broken_off = b"", True
         self._text, self._base, self._at = rest + more, self.offset, 0

@@ -1,7 +1,9 @@
 """The chosen frames of one run, from one file or many."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import accumulate
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -45,7 +47,7 @@ class Trajectory:
             raise WaterprintError("; ".join([f"{opened[0].name}: it holds no whole frame", *opened[0].notes]))
         self._sources = in_order(given)
         self.name = self._sources[0].name
-        self._ends = np.cumsum([len(source) for source in self._sources])
+        self._ends = list(accumulate(map(len, self._sources)))
         try:
             notes = self._choose_frames()
             self._find_water()
@@ -125,12 +127,12 @@ class Trajectory:
     def __getitem__(self, index: int) -> Frame:
         if index == 0:
             return self.first
-        place = self._places[index]
+        place = int(self._places[index])
         snapshot = self._snapshot(place)
         source, own_index = self._locate(place)
         with blamed_on(f"{source.name}, frame {own_index}"):
             kind, identity = self._identity
-            if type(source) is kind and not np.array_equal(snapshot.identity, identity):  # type: ignore[arg-type]
+            if identity is not None and type(source) is kind and not np.all(snapshot.identity == identity):
                 raise WaterprintError(
                     "its atoms are not the first frame's, or not in the same order: write them with their "
                     "ids, or sorted (dump_modify sort id)"
@@ -148,9 +150,9 @@ class Trajectory:
         return step, None if self.times is None else float(self.times[index])
 
     def _locate(self, place: int) -> tuple[Source, int]:
-        which = self._ends.searchsorted(place, "right")
+        which = bisect_right(self._ends, place)
         source = self._sources[which]
-        return source, int(place - self._ends[which] + len(source))
+        return source, int(place) - self._ends[which] + len(source)
 
     def _snapshot(self, place: int) -> Snapshot:
         source, index = self._locate(place)

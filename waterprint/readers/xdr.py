@@ -1,6 +1,7 @@
-"""GROMACS's XTC and TRR, decoded by MDAnalysis.
+"""GROMACS's XTC and TRR.
 
-Their headers are walked here: the library's own index has no steps, and counts a frame that is cut short.
+Their headers are walked here, as the libraries' indices have no steps and count a frame that is cut short.
+MDAnalysis decodes TRR. XTC has a kernel, which is faster than the libraries and checks its bounds.
 """
 
 import struct
@@ -11,17 +12,18 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels.xtc import unpack
 from ..errors import WaterprintError
 from .source import CUT_SHORT, Snapshot, Source, cell_from_numbers
 from .units import NM
 
 XTC_MAGIC, TRR_MAGIC = struct.pack(">i", 1995), struct.pack(">i", 1993)
 LONGEST_HEADER = 92
+FEWEST_PACKED = 10  # atoms
 
 
 class _Xdr(Source):
     magic: bytes
-    decoder: str
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -44,7 +46,7 @@ class _Xdr(Source):
                     steps.append(step)
                     times.append(time)
                 offset += length
-        self._offsets = np.array(offsets)
+        self._offsets = offsets
         # A step is stored in 32 bits, which long runs overflow.
         self.indexed(sizes, np.unwrap(steps, period=1 << 32), times)
 
@@ -52,11 +54,51 @@ class _Xdr(Source):
     def parse(self, header: bytes) -> tuple[int, int, int, float]:
         """A frame's length in bytes, its number of positions, its step and its time."""
 
-    def snapshot(self, index: int) -> Snapshot:
-        if self._file is None:
-            from MDAnalysis.lib.formats import libmdaxdr
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+            self._file = None
 
-            self._file = getattr(libmdaxdr, self.decoder)(self.name)
+
+class Xtc(_Xdr):
+    magic = XTC_MAGIC
+
+    def parse(self, header: bytes) -> tuple[int, int, int, float]:
+        size, step, time, length = struct.unpack(">4x2if72xi", header)
+        if size < FEWEST_PACKED:
+            return 56 + 12 * size, size, step, time
+        return 92 + (length + 3) // 4 * 4, size, step, time
+
+    def snapshot(self, index: int) -> Snapshot:
+        self._file = self._file or Path(self.name).open("rb")  # noqa: SIM115
+        self._file.seek(self._offsets[index] + 16)
+        *box, size = struct.unpack(">9fi", self._file.read(40))
+        cell = np.array(box).reshape(3, 3) * NM if any(box) else None
+        if size == self.sizes[index] < FEWEST_PACKED:
+            return Snapshot(np.frombuffer(self._file.read(12 * size), ">f4").reshape(-1, 3) * NM, cell)
+        precision, *corners, step_bits, length = struct.unpack(">f8i", self._file.read(36))
+        if size == self.sizes[index] <= 8 * length and precision > 0:
+            positions, packed = np.empty((size, 3)), self._file.read(length)
+            if unpack(packed, corners[:3], corners[3:], step_bits, NM / precision, positions):
+                return Snapshot(positions, cell)
+        raise WaterprintError("its packed positions are damaged")
+
+
+class Trr(_Xdr):
+    magic = TRR_MAGIC
+
+    def parse(self, header: bytes) -> tuple[int, int, int, float]:
+        *blocks, size, step = struct.unpack_from(">24x12i", header)
+        box, positions, velocities, forces = blocks[2], *blocks[7:]
+        is_double = box == 72 or max(positions, velocities, forces) == 24 * size
+        (time,) = struct.unpack_from(">d" if is_double else ">f", header, 76)
+        return (92 if is_double else 84) + sum(blocks), size if positions else 0, step, time
+
+    def snapshot(self, index: int) -> Snapshot:
+        from MDAnalysis.lib.formats.libmdaxdr import TRRFile
+
+        if self._file is None:
+            self._file = TRRFile(self.name)
         if self.sizes[index] != self._file.n_atoms:  # the decoder's buffer is sized by the first frame
             raise WaterprintError(
                 f"it has {self.sizes[index]} atoms, but the file began with {self._file.n_atoms}"
@@ -68,27 +110,3 @@ class _Xdr(Source):
         return Snapshot(
             np.multiply(frame.x, NM, dtype=float), cell_from_numbers(frame.box.astype(float) * NM)
         )
-
-    def close(self) -> None:
-        if self._file is not None:
-            self._file.close()
-            self._file = None
-
-
-class Xtc(_Xdr):
-    magic, decoder = XTC_MAGIC, "XTCFile"
-
-    def parse(self, header: bytes) -> tuple[int, int, int, float]:
-        size, step, time, packed = struct.unpack(">4x2if72xi", header)
-        return (56 + 12 * max(size, 0) if size <= 9 else 92 + (packed + 3) // 4 * 4), size, step, time
-
-
-class Trr(_Xdr):
-    magic, decoder = TRR_MAGIC, "TRRFile"
-
-    def parse(self, header: bytes) -> tuple[int, int, int, float]:
-        *blocks, size, step = struct.unpack_from(">24x12i", header)
-        box, positions, velocities, forces = blocks[2], *blocks[7:]
-        is_double = box == 72 or max(positions, velocities, forces) == 24 * size
-        (time,) = struct.unpack_from(">d" if is_double else ">f", header, 76)
-        return (92 if is_double else 84) + sum(blocks), size if positions else 0, step, time
