@@ -24,6 +24,7 @@ def locked(path: Path) -> Iterator[None]:
         raise WaterprintError(f"cannot write {path}: there is no folder {path.parent}")
     lock = _lock_on(path)
     try:
+        Path(lock.lock_file).touch()  # filelock can mistake a folder that takes no files for a held lock
         lock.acquire(timeout=PATIENCE)
     except Timeout:
         raise WaterprintError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -20,8 +21,7 @@ from .condition import Condition
 from .header import Header
 from .lazy import LazyArray
 from .lock import is_locked
-
-STATUS_BYTE = 11  # of the HDF5 superblock; not zero while a writer has the file open
+from .reader import Reader, is_closed
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +50,9 @@ class Run:
                 f"{path} is not an HDF5 file. `waterprint analyze` makes one from a trajectory"
             )
         try:
-            self._file = h5py.File(self.path, "r", swmr=True, rdcc_nbytes=0)
-            self.header = Header.read(self._file)
-            # The steps are counted first, as every other dataset is at least as long by then.
-            self._datasets = {name: self._file[name] for name in reversed(layout.series_of(self.header))}
+            self._reader = Reader(self.path)
+            self.header = Header.read(self._reader.file)
+            self._series = layout.series_of(self.header)
             self.refresh()
         except (OSError, KeyError, RuntimeError) as error:
             raise WaterprintError(f"{path} is damaged, or was copied only in part: {error}") from None
@@ -64,24 +63,18 @@ class Run:
 
     def refresh(self) -> None:
         """Take in the frames that a live writer has finished since."""
-        for dataset in self._datasets.values():
-            dataset.refresh()
-        self.steps: NDArray[np.int64] = self._datasets[layout.STEP][:]
+        # The steps are counted first, as every other dataset is at least as long by then.
+        self._reader.refresh(layout.STEP)
+        self.steps: NDArray[np.int64] = self._reader.read(layout.STEP, slice(None))
+        for name in [*self._series.keys() - {layout.STEP}, layout.FINAL_STEP]:
+            self._reader.refresh(name)
         self.times: Floats = self.series(layout.TIME)[:]
-        # HDF5 reads zeros past the end of a file that may still grow.
-        if self.path.is_file() and self.state == "closed" and self.path.stat().st_size < self._stated_size():
-            raise OSError("it is shorter than its header says")
-
-    def _stated_size(self) -> int:
-        with self.path.open("rb") as file:
-            return int.from_bytes(file.read(36)[28:], "little")
 
     @property
     def state(self) -> Literal["closed", "live", "interrupted"]:
-        with self.path.open("rb") as file:
-            if not file.read(STATUS_BYTE + 1)[STATUS_BYTE]:
-                return "closed"
-        return "live" if is_locked(self.path.resolve()) else "interrupted"
+        # The lock is asked first, since a writer closes its file before it lets go.
+        live = is_locked(self.path.resolve())
+        return "closed" if is_closed(self.path) else "live" if live else "interrupted"
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -94,15 +87,14 @@ class Run:
 
     def series(self, path: str) -> LazyArray:
         """The whole frames of any dataset of the layout."""
-        dataset = self._datasets[path]
-        return LazyArray((len(self), *dataset.shape[1:]), dataset.dtype, dataset.__getitem__)
+        series = self._series[path]
+        return LazyArray((len(self), *series.shape), np.dtype(series.dtype), partial(self._reader.read, path))
 
     @property
     def final_step(self) -> int | None:
         """The step at which the simulation means to stop, if it said."""
-        dataset = self._file[layout.FINAL_STEP]
-        dataset.refresh()
-        return None if dataset[0] < 0 else int(dataset[0])
+        step = int(self._reader.read(layout.FINAL_STEP, 0))
+        return None if step < 0 else step
 
     @property
     def cells(self) -> LazyArray:
@@ -176,7 +168,7 @@ class Run:
         return name
 
     def close(self) -> None:
-        self._file.close()
+        self._reader.file.close()
 
     def __enter__(self) -> "Run":
         return self
