@@ -1,6 +1,6 @@
 """Moves values between points and a periodic grid, by quadratic B-splines.
 
-A place is a position in units of the grid's steps, within the grid or less than a step outside it.
+A place is a position in units of the grid's steps.
 """
 import numpy as np
 
@@ -32,15 +32,23 @@ cdef inline void find_stencil(double place, Py_ssize_t size, Stencil* stencil) n
     stencil.slope[0], stencil.slope[1], stencil.slope[2] = offset - 0.5, -2 * offset, offset + 0.5
 
 
+cdef inline (Stencil, Stencil, Stencil) stencils_at(
+    const double[:, ::1] places, Py_ssize_t point, const Py_ssize_t* shape
+) noexcept nogil:
+    cdef Stencil along[3]
+    cdef int axis
+    for axis in range(3):
+        find_stencil(places[axis, point], shape[axis], &along[axis])
+    return along[0], along[1], along[2]
+
+
 cdef vectorised spread(const double[:, ::1] places, float[:, :, ::1] grid) noexcept nogil:
     cdef Stencil x, y, z
     cdef Py_ssize_t point
     cdef int i, j, k
     cdef float* row
     for point in range(places.shape[1]):
-        find_stencil(places[0, point], grid.shape[0], &x)
-        find_stencil(places[1, point], grid.shape[1], &y)
-        find_stencil(places[2, point], grid.shape[2], &z)
+        x, y, z = stencils_at(places, point, grid.shape)
         for i in range(3):
             for j in range(3):
                 row = &grid[x.node[i], y.node[j], 0]
@@ -64,9 +72,7 @@ cdef vectorised collect(
     cdef int i, j, k
     cdef double node, along, rise
     for point in range(places.shape[1]):
-        find_stencil(places[0, point], grid.shape[0], &x)
-        find_stencil(places[1, point], grid.shape[1], &y)
-        find_stencil(places[2, point], grid.shape[2], &z)
+        x, y, z = stencils_at(places, point, grid.shape)
         for i in range(3):
             for j in range(3):
                 along = rise = 0

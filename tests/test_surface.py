@@ -185,10 +185,11 @@ def test_solutes_and_walls_are_filled_space():
 
 def test_mesh_lies_on_the_surface_and_faces_the_air():
     turn = Rotation.random(rng=7).as_matrix()
-    frame = beads((cubic(8, 8, 8) + 10) @ turn, 45 * turn)
+    frame = beads((cubic(8, 8, 8) - 100) @ turn, 45 * turn)
     surface = find_surface(frame)
     vertices, faces = surface.mesh()
     assert np.abs(surface.depth(frame.lattice.turned(vertices))).max() < 0.05
+    np.testing.assert_allclose(vertices.mean(axis=0), frame.positions.mean(axis=0), atol=0.5)
     enclosed = np.linalg.det(vertices[faces]).sum() / 6
     assert 0.8 < enclosed / (8 * STEP) ** 3 < 1
 

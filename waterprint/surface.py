@@ -40,6 +40,7 @@ class Surface:
     bulk_density: float  # Å⁻³
     width: float
     lattice: Lattice
+    oxygens: Floats
     voxels: Voxels
     excess: Field  # the density of water and solutes, less the level
     water_lead: Field | None  # the water's density less the solutes'
@@ -64,16 +65,15 @@ class Surface:
         return np.where(side > 0, distances, -distances)
 
     def mesh(self) -> tuple[Floats, NDArray[np.integer]]:
-        """Vertices (n, 3) on the frame's own axes, in one cell, and triangles that face the air."""
+        """Vertices (n, 3) among the frame's own positions, and triangles that face the air."""
         from skimage.measure import marching_cubes
 
-        places, faces, _, _ = marching_cubes(
-            np.pad(self.excess, (0, 1), "wrap"), 0, gradient_direction="ascent"
-        )
-        places = np.ascontiguousarray(places.T, float)
-        faces = faces[_borders_water(self.water_lead, places)[faces].all(axis=1)]
+        voxels, first = self.voxels.centred_on(self.oxygens)
+        excess = np.pad(np.roll(self.excess, -first, (0, 1, 2)), (0, 1), "wrap")
+        places, faces, _, _ = marching_cubes(excess, 0, gradient_direction="ascent")
+        faces = faces[_borders_water(self.water_lead, (places + first).T)[faces].all(axis=1)]
         used, corners = np.unique(faces, return_inverse=True)
-        return self.lattice.turned_back(self.voxels.points(places[:, used])), corners.reshape(-1, 3)
+        return self.lattice.turned_back(voxels.points(places[used].T)), corners.reshape(-1, 3)
 
 
 def find_surface(frame: Frame, width: float = 2.4, bulk_density: float | None = None) -> Surface | None:
@@ -118,7 +118,7 @@ def find_surface(frame: Frame, width: float = 2.4, bulk_density: float | None = 
     if not places.size:
         return None
     crossings = Tree(voxels.points(places), frame.lattice.vectors)
-    return Surface(bulk, width, frame.lattice, voxels, density, water_lead, crossings)
+    return Surface(bulk, width, frame.lattice, oxygens, voxels, density, water_lead, crossings)
 
 
 def _is_full(heavy: Floats, lattice: Lattice, width: float, bulk_density: float | None) -> bool:

@@ -1,6 +1,6 @@
 """A grid over the occupied part of any cell, and sums of Gaussians on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
@@ -76,6 +76,16 @@ class Voxels:
             index = np.minimum(place.astype(int), len(planes) - 1)
             unstacked.append(planes[index] + (place - index))
         return np.column_stack(unstacked) @ self.steps
+
+    def centred_on(self, points: Floats) -> tuple["Voxels", Planes]:
+        """The same planes in the image of the cell that holds the points, and the old index of its first."""
+        places = np.linalg.inv(self.steps).T @ points.T
+        starts = np.rint((places.min(axis=1) + places.max(axis=1) - self.periods) / 2).astype(np.int64)
+        moved = [
+            (planes - start) % period + start if period else planes
+            for planes, start, period in zip(self.planes, starts, self.periods, strict=True)
+        ]
+        return replace(self, planes=tuple(map(np.sort, moved))), np.array([*map(np.argmin, moved)])
 
     def gaussians(self, centres: Floats, width: float) -> Field:
         """The sum of a normalised Gaussian on each centre, at the nodes, in Å⁻³."""
