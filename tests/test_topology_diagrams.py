@@ -52,7 +52,7 @@ def assert_same(ours, theirs):
         (systems.film, 6.1, (1, 1, 1)),
         (systems.skewed, 6.1, (1, 1, 1)),
         (systems.cluster, 8, (1, 1, 1)),
-        (systems.thin, 6.1, (1, 1, 6)),
+        (systems.thin, 6.1, (1, 1, 5)),
         (systems.slab, 7, (2, 2, 1)),
     ],
 )

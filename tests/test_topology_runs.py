@@ -325,6 +325,8 @@ def test_a_disturbed_shell_differs_from_the_bulk(runs, tmp_path, command):
     ]:
         with pytest.raises(wp.WaterprintError, match=message):
             shell_images(run, **options)
+    with pytest.raises(wp.WaterprintError, match="takes no `where`"):
+        shell_images(wp.open(run, where="q_tet > 0"))
     with pytest.raises(wp.WaterprintError, match="no solute"):
         shell_images(runs["a"])
 

@@ -38,7 +38,7 @@ def persistence(
     run
         A run's .h5md file, with positions.
     output
-        The folder for tables, figures and the page. By default RUN-persistence, or RUN-shell.
+        The folder for tables, figures and the page. By default RUN-persistence or RUN-shell, beside the run.
     where
         Take only the waters that meet a condition, such as "layer == 4".
     start
@@ -63,13 +63,9 @@ def persistence(
 
     if shell is None and (solute or bulk):
         raise WaterprintError("--solute and --bulk describe a shell: give its radius with --shell")
-    if shell is not None and where:
-        raise WaterprintError(
-            "give --shell or --where, not both: a shell holds all the water within its radius"
-        )
     settings, frames = settings or DEFAULTS, slice(start, stop, stride)
     with open_run(run, where) as opened:
-        output = output or Path(f"{run.stem}-{'persistence' if shell is None else 'shell'}")
+        output = output or run.with_name(f"{run.stem}-{'persistence' if shell is None else 'shell'}")
         output.mkdir(parents=True, exist_ok=True)
         keep = keep or _default_archive(run, output)
         if shell is None:
@@ -146,6 +142,7 @@ def compare(
     asked = [("this command", settings or DEFAULTS)] if opened or settings else []
     check_same_settings([(str(path), images.settings) for path, images in saved.items()] + asked)
     output.mkdir(parents=True, exist_ok=True)
+    stems = [saved[path].name if path in saved else path.stem for path in runs]
     series = [
         replace(saved[path], name=name)
         if path in saved
@@ -157,7 +154,7 @@ def compare(
             keep=keep or _default_archive(path, output),
             parallel=parallel,
         )
-        for path, name in zip(runs, names or _distinct_names(runs), strict=True)
+        for path, name in zip(runs, names or _distinct_names(stems, runs), strict=True)
     ]
     write_comparison(compare_runs(series), "Water networks compared", output, inputs=[*runs, keep or runs[0]])
 
@@ -169,9 +166,9 @@ def _default_archive(run: Path, output: Path) -> Path:
     return beside if writable else output / beside.name
 
 
-def _distinct_names(paths: tuple[Path, ...]) -> list[str]:
-    """The files' names, or where they clash their folders', or both, or at last their places in the list."""
-    stems, folders = [path.stem for path in paths], [path.absolute().parent.name for path in paths]
+def _distinct_names(stems: list[str], paths: tuple[Path, ...]) -> list[str]:
+    """The runs' names, or where they clash their folders', or both, or at last their places in the list."""
+    folders = [path.absolute().parent.name for path in paths]
     for names in (stems, folders, [f"{folder}/{stem}" for folder, stem in zip(folders, stems, strict=True)]):
         if len(set(names)) == len(names):
             return names

@@ -90,10 +90,13 @@ def shell_images(
     if not 0 < radius <= LARGEST_RADIUS:
         raise WaterprintError(f"the shell's radius must lie between 0 and {LARGEST_RADIUS:g} Å, not {radius}")
     run, source = as_run(run), None if bulk is None else as_run(bulk)
+    if run.where or (source is not None and source.where):
+        raise WaterprintError("a shell holds all the water within its radius, so it takes no `where`")
     chosen = chosen_frames(run, frames)
+    bulk_frames = chosen if source is None else chosen_frames(source, ALL_FRAMES)
     centres = _solute_atoms(run.frame(chosen[0]), solute)
     contacts = _contact_distances([run.frame(k) for k in chosen[:: 1 + len(chosen) // CONTACT_FRAMES]])
-    _require_bulk(source or run, 0 if source else chosen[0], pure=source is not None)
+    _require_bulk(source or run, bulk_frames[0], pure=source is not None)
 
     def region_in(frame: Frame) -> Region:
         points, vectors = frame.turned_positions, frame.lattice.vectors
@@ -119,7 +122,7 @@ def shell_images(
         )
 
     # A frame of a shorter bulk run serves once, since a repeat would count as new evidence.
-    spread = np.linspace(0, len(chosen) - 1, min(len(chosen), len(source or run))).round().astype(int)
+    spread = np.linspace(0, len(chosen) - 1, min(len(chosen), len(bulk_frames))).round().astype(int)
     regions = measured("bulk regions", [chosen[k] for k in spread], True)
     return measured("shell", chosen, False), regions
 
