@@ -43,7 +43,11 @@ class Recorder:
         """Have the file open that this frame, or the next one due, belongs in."""
         known, self._header = header is self._header, header
         if self._writer is None:
-            if self.append and not (self.segment and went_back) and self.path.exists():
+            if (
+                self.append
+                and self.path.exists()
+                and (not self.segment or self._follows(header, frame, record))
+            ):
                 return self._resume(header, frame, record)
             reason = "an earlier fix of this simulation wrote to that file" if self.segment else None
         elif went_back:
@@ -83,6 +87,12 @@ class Recorder:
             self.say(f"an existing file is kept as {kept.name}")
         self._adopt(writer, self.segment + 1, -1)
         self.say(f"writing {path}, {layout.frame_bytes(header)} bytes a frame")
+
+    def _follows(self, header: Header, frame: Frame, record: Record) -> bool:
+        """Whether a frame simply carries on from the file that an earlier fix of this simulation wrote."""
+        with Run(list(files.segments(self.path))[-1]) as run:
+            at_end = not (run.steps > record[layout.STEP]).any()
+            return at_end and not (run.header.difference(header) or _why_another_run(run, frame, record))
 
     def _resume(self, header: Header, frame: Frame, record: Record) -> None:
         paths = list(files.segments(self.path))

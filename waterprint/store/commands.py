@@ -28,6 +28,7 @@ def info(path: Path, /, *, where: str | None = None, settings: bool = False) -> 
         for row in ({"File": str(path)} | facts(run) | listed).items():
             overview.add_row(*row)
         columns = descriptor_table(run)
+    del columns["Meaning"]  # too wide for a terminal
     table = Table(*columns, box=None, pad_edge=False)
     for row in zip(*columns.values(), strict=True):
         table.add_row(*row)

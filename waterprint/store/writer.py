@@ -1,6 +1,6 @@
 """Appends frames to a file that stays readable at every moment, and after a kill."""
 
-import shutil
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +14,7 @@ from . import layout
 from .header import Header
 from .run import Run
 
-SPARE_BYTES = 2**20  # left free on the disk, for HDF5's own records
+SPARE_BYTES = 2**19  # reserved beyond each frame, for HDF5's own records
 COPY_BYTES = 2**25
 METADATA_CACHE_BYTES = 2**18
 
@@ -32,9 +32,10 @@ class Writer:
         self.path, self.header, self.frames = path, header, 0
         self._frame_bytes = layout.frame_bytes(header)
         self._draft: Path | None = path.with_name(f".{path.name}.draft")
-        self._require_room(1)
         self._file = h5py.File(self._draft, "w", libver=("v110", "v110"), rdcc_nbytes=0)
+        self._descriptor = os.open(self._draft, os.O_RDWR)
         try:
+            self._reserve(64 * len(header.ids))
             self._datasets = {
                 name: (dataset.id, dataset.shape[1:], dataset.dtype)
                 for name, dataset in layout.lay_out(self._file, header).items()
@@ -59,22 +60,26 @@ class Writer:
 
     def copy(self, run: Run, frames: range) -> None:
         """Append frames of another file with the same header."""
-        self._require_room(len(frames))
         batch = max(COPY_BYTES // self._frame_bytes, 1)
         for first in range(frames.start, frames.stop, batch):
             part = slice(first, min(first + batch, frames.stop))
             self._extend({name: run.series(name)[part] for name in self._datasets})
 
     def close(self) -> None:
+        if not self._file:
+            return
         # After a failed write, closing can fail as well; the frames before it are on disk regardless.
         with suppress(OSError, RuntimeError):
+            used = self._file.id.get_filesize()
             self._file.close()
+            os.ftruncate(self._descriptor, min(used, os.fstat(self._descriptor).st_size))
+        os.close(self._descriptor)
         if self._draft:
             self._draft.unlink(missing_ok=True)
 
     def _extend(self, block: Record) -> None:
         count = len(block[layout.STEP])
-        self._require_room(count)
+        self._reserve(count * self._frame_bytes)
         try:
             # HDF5's own calls: h5py's indexing costs ten times as much, for each of thirty datasets.
             for name, (dataset, shape, dtype) in self._datasets.items():
@@ -92,14 +97,15 @@ class Writer:
             ) from None
         self.frames += count
 
-    def _require_room(self, frames: int) -> None:
-        """HDF5 copes badly with a write that fails halfway, so stop short of one."""
-        free, needed = shutil.disk_usage(self.path.parent).free, frames * self._frame_bytes + SPARE_BYTES
-        if free < needed:
+    def _reserve(self, size: int) -> None:
+        """Claim the space first: a write that fails halfway, at a full disk or a quota, can ruin the file."""
+        try:
+            os.posix_fallocate(self._descriptor, self._file.id.get_filesize(), size + SPARE_BYTES)
+        except OSError as error:
             raise WaterprintError(
-                f"the disk of {self.path} is full: {free} bytes are free and {needed} needed. "
+                f"there is no room for {self.path} to grow after {self.frames} frames: {error.strerror}. "
                 "Every frame stored so far is kept"
-            )
+            ) from None
 
 
 def _bound_metadata_cache(file: h5py.File) -> None:
