@@ -55,10 +55,10 @@ def skewed():
 
 
 def thin():
-    """A cell of 3.4 Å along z, in which each molecule is its own neighbour."""
+    """A cell thinner than the cut-offs, in which each molecule is its own neighbour."""
     molecules = molecules_of(liquid())
-    layer = molecules[(molecules[:, 0, 2] > 5) & (molecules[:, 0, 2] < 7)]
-    return of_molecules(layer, [*np.diag(liquid().cell)[:2], 3.4])
+    layer = molecules[(molecules[:, 0, 2] > 5) & (molecules[:, 0, 2] < 9)]
+    return of_molecules(layer, [*np.diag(liquid().cell)[:2], 4.55])
 
 
 def cluster():

@@ -1,0 +1,44 @@
+# Everything installs into .venv and .hosts, in this folder.
+PYTHON ?= python3
+BIN := .venv/bin
+CONDA := $(firstword $(shell command -v micromamba; command -v mamba; command -v conda))
+KERNEL_SOURCES := setup.py $(wildcard cython_ext/*)
+
+.PHONY: demo install test lint hosts benchmark
+
+demo: install
+	$(BIN)/waterprint demo
+
+install: .venv/.installed
+
+# Tests that need conda-forge's programs are skipped, and listed, where there is no way to install them.
+test: .venv/.test $(if $(CONDA),hosts)
+	$(if $(CONDA),WATERPRINT_HOSTS=.hosts/lammps) $(BIN)/pytest $(PYTEST_FLAGS)
+
+lint: .venv/.lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/cython-lint cython_ext/*.pyx cython_ext/*.pxd
+	$(BIN)/mypy waterprint plugin postproc inputs
+
+benchmark: .venv/.benchmark
+	$(BIN)/python -m benchmarks $(TOPICS)
+
+hosts: .hosts/lammps/bin/lmp
+
+.venv/.installed: pyproject.toml $(KERNEL_SOURCES)
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+# An extra's packages, without building the kernels again.
+.venv/.test .venv/.lint .venv/.benchmark: .venv/.%: .venv/.installed
+	$(BIN)/python -m pip install --quiet "waterprint[$*]"
+	touch $@
+
+# This LAMMPS brings a Python, which must be the release that Waterprint is installed for.
+.hosts/lammps/bin/lmp: | .venv/.installed
+	$(if $(CONDA),,$(error this needs micromamba, mamba or conda))
+	$(CONDA) create --yes --quiet --prefix $(CURDIR)/.hosts/lammps --override-channels --channel conda-forge \
+		"lammps=2025.07.22=cpu*openmpi*" "plumed=2.9" \
+		python=$$($(BIN)/python -c "import sysconfig; print(sysconfig.get_python_version())")
