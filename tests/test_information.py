@@ -82,6 +82,8 @@ SPACES = spaces()
 @pytest.fixture(autouse=True)
 def small_tiles(monkeypatch):
     monkeypatch.setattr(products, "TILE", 57)
+    monkeypatch.setattr(products, "BAND", 2)
+    monkeypatch.setattr(products, "SINGLES_BYTES", 0)
     monkeypatch.setattr(selection, "LISTED_AT_ONCE", 100_000)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import cache
+from functools import cache, lru_cache
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -10,13 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from waterprint.arrays import Floats
+from waterprint.arrays import Flags, Floats
 from waterprint.threads import map_slices
 
 Result = TypeVar("Result")
 
 TILE = 560  # points on a side; a power of two would make transposing slow
 WIDE = 64  # columns from which turning a tile over is cheaper than multiplying again
+BAND = 8  # rows of tiles that advance together, so that a column is converted once for them all
+SINGLES_BYTES = 2**28  # of points kept in single precision
 BLOCK_ENTRIES = 2**20
 NEGLIGIBLE = 3e-4  # share of the variance that is cheaper to bound than to multiply
 
@@ -44,45 +46,46 @@ def map_row_blocks(
 
 def reduce_tiles(kernel: Callable[..., None], points: Floats, norms: Floats, *state: Any) -> None:
     """Show `kernel` every tile of the points' products in single precision, one at a time for each row."""
-    singles, bounds = _bracketed(points, norms)
-    locks = {top: Lock() for top in singles}
-    mirrored = points.shape[1] >= WIDE
-    corners = [(top, left) for top in locks for left in locks if left >= top or not mirrored]
+    wide = points.shape[1] >= WIDE
+    left_out = _negligible(points, norms) if wide else np.zeros(points.shape[1], bool)
+    bounds, kept = _bounds(points, norms, left_out), np.flatnonzero(~left_out)
+    locks = {top: Lock() for top in range(0, len(points), TILE)}
+    corners = [(top, left) for top in locks for left in locks if left >= top or not wide]
+    corners.sort(key=lambda corner: (corner[0] // (BAND * TILE), corner[1]))
+
+    @lru_cache(max(SINGLES_BYTES // (4 * TILE * len(kept)), BAND + 2))
+    def singles(top: int) -> NDArray[np.float32]:
+        return points[top : top + TILE].take(kept, axis=1).astype(np.float32)
 
     def reduce(part: slice) -> None:
         for top, left in corners[part]:
-            rows, columns = singles[top], singles[left]
-            tile = rows @ (columns.T if mirrored else columns.T.copy())
+            tile = singles(top) @ (singles(left).T if wide else singles(left).T.copy())
             if top == left:
                 np.fill_diagonal(tile, -np.inf)
             with locks[top]:
                 kernel(tile, top, left, bounds, points, *state)
-            if mirrored and top != left:
+            if wide and top != left:
                 tile = tile.T.copy()
                 with locks[left]:
                     kernel(tile, left, top, bounds, points, *state)
 
     with _serial_blas():
-        map_slices(reduce, len(corners), smallest=1 if mirrored else 4)
+        map_slices(reduce, len(corners), smallest=1 if wide else 4)
 
 
-def _bracketed(points: Floats, norms: Floats) -> tuple[dict[int, NDArray[np.float32]], NDArray[np.float32]]:
-    """The tiles' rows in single precision, and squared norms low and high enough to cover what that loses.
+def _negligible(points: Floats, norms: Floats) -> Flags:
+    """The columns that hardly vary, as nearly half of SOAP's do."""
+    every = 1 + len(points) // 128
+    shares = (points[::every] ** 2 / (norms[::every, None] + 1e-300)).mean(axis=0)
+    order = shares.argsort()
+    return (shares[order].cumsum() < NEGLIGIBLE * shares.sum())[order.argsort()]
 
-    Nearly half of SOAP's columns hardly vary. They are left out, since twice their product is at most the
-    sum of their squares.
+
+def _bounds(points: Floats, norms: Floats, left_out: Flags) -> NDArray[np.float32]:
+    """Squared norms low and high enough to cover what a product loses, to rounding and to columns left out.
+
+    Twice the product of those columns is at most the sum of their squares.
     """
-    kept = np.arange(points.shape[1])
-    if len(kept) >= WIDE:
-        every = 1 + len(points) // 128
-        shares = (points[::every] ** 2 / (norms[::every, None] + 1e-300)).mean(axis=0)
-        order = shares.argsort()
-        kept = np.sort(order[shares[order].cumsum() >= NEGLIGIBLE * shares.sum()])
-    singles, kept_norms = {}, []
-    for top in range(0, len(points), TILE):
-        rows = points[top : top + TILE].take(kept, axis=1)
-        singles[top] = rows.astype(np.float32)
-        kept_norms.append(np.einsum("ij,ij->i", rows, rows))
-    rounding = (len(kept) + 24) * 2.0**-24  # the worst case, whatever the order of summation
-    lost = rounding * norms + (norms - np.concatenate(kept_norms))
-    return singles, np.array([norms - lost, norms + lost], np.float32)
+    rounding = (points.shape[1] + 24) * 2.0**-24  # the worst case, whatever the order of summation
+    lost = rounding * norms + np.einsum("ij,ij,j->i", points, points, left_out.astype(float))
+    return np.array([norms - lost, norms + lost], np.float32)
