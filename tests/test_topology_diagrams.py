@@ -19,6 +19,8 @@ from waterprint._kernels.reduction import pair_cells
 from waterprint.postproc import diagrams, l1npi
 from waterprint.postproc.topology import L1NPI, TopologySettings, persistence_image
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*outlive the threshold")
+
 
 def beads(points, cell=None):
     return wp.Frame(points, cell, ["mW"] * len(points), cell is not None)
@@ -139,7 +141,8 @@ def test_infinite_classes_are_told_from_those_cut_off(liquid):
     births, deaths = diagrams(liquid, 6.1)[2].T
     alive = np.count_nonzero((births <= 5) & (deaths > 5))
     assert alive > 20
-    assert diagrams(liquid, 5).cut_off[2] == alive - 3
+    with pytest.warns(UserWarning, match=f"{alive - 3} voids outlive"):
+        assert diagrams(liquid, 5).cut_off[2] == alive - 3
 
 
 @pytest.mark.parametrize("threshold", [25, 100, 1e9, np.inf, np.nan, 0, -1])

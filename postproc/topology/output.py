@@ -35,7 +35,7 @@ def write_persistence(series: ImageSeries, first: Diagrams, folder: Path, inputs
     }
     sheets = {"frames": tables.frame_table(series), "diagrams": tables.diagram_table(first)}
     sheets |= {f"l1npi-degree-{degree}": tables.mean_table(series, degree) for degree in series.degrees}
-    _spare_inputs(inputs, folder, [*parts, *sheets])
+    _spare_inputs(inputs, folder, [*parts, *sheets], IMAGES)
     series.save(folder / IMAGES)
     _write(folder, f"Persistence of {series.name}", _described(series), parts, sheets)
     _print([_described(series)], [parts["l1npi"]], series.notes(), folder)
@@ -53,7 +53,7 @@ def write_comparison(comparison: "Comparison", title: str, folder: Path, inputs:
         f"images-degree-{degree}": tables.image_table(comparison, degree) for degree in comparison.degrees
     }
     runs, notes = [_described(series) for series in comparison.series], comparison.notes()
-    _spare_inputs([path for path in inputs if path.name != IMAGES], folder, [*parts, *sheets])
+    _spare_inputs(inputs, folder, [*parts, *sheets])
     _write(folder, title, " ".join(runs + notes), parts, sheets)
     _print(runs, list(parts.values()), notes, folder)
 
@@ -66,8 +66,8 @@ def _described(series: ImageSeries) -> str:
     )
 
 
-def _spare_inputs(inputs: Sequence[Path], folder: Path, stems: Sequence[str]) -> None:
-    names = [PAGE, IMAGES, *(f"{stem}.{kind}" for stem in stems for kind in ("csv", "pdf", "png"))]
+def _spare_inputs(inputs: Sequence[Path], folder: Path, stems: Sequence[str], *others: str) -> None:
+    names = [PAGE, *others, *(f"{stem}.{kind}" for stem in stems for kind in ("csv", "pdf", "png"))]
     if clashes := {(folder / name).resolve() for name in names} & {path.resolve() for path in inputs}:
         raise WaterprintError(f"the output would overwrite the input {min(clashes)}: choose another folder")
 

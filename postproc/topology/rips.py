@@ -1,5 +1,6 @@
 """Vietoris–Rips persistence diagrams of the water oxygens."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import comb
@@ -72,9 +73,18 @@ def diagrams(frame: Any, threshold: float = THRESHOLD, periodic: bool = True) ->
     periodic: False takes the oxygens of one cell, with a slab or droplet whole, and ignores their images.
 
     A periodic axis no wider than three thresholds is replicated until it is wider. The result is then the
-    exact diagram of that supercell, in which each local feature appears `copies` times.
+    exact diagram of that supercell, in which each local feature appears `copies` times. A warning tells
+    of loops or voids that the threshold cuts off.
     """
-    return cloud_diagrams(Cloud.of(*as_frame(frame), periodic), threshold)
+    found = cloud_diagrams(Cloud.of(*as_frame(frame), periodic), threshold)
+    _, loops, voids = found.cut_off
+    if loops or voids:
+        warnings.warn(
+            f"{loops} loops and {voids} voids outlive the threshold of {threshold:g} Å, so they die at inf "
+            "and stay out of images: raise it to include them",
+            stacklevel=2,
+        )
+    return found
 
 
 def cloud_diagrams(cloud: Cloud, threshold: float) -> Diagrams:
