@@ -35,7 +35,7 @@ def rows() -> Iterator[Row]:
 
 def oxygens(copies: tuple[int, int, int]) -> wp.Frame:
     """512 real oxygens, whose cell is wide enough for 8 Å, tiled and shaken to part the copies."""
-    edges, *points = np.loadtxt(Path(__file__).with_name("oxygens512.txt"))
+    edges, *points = np.loadtxt(Path(__file__).parent.parent / "tests" / "data" / "oxygens512.txt")
     tiled = (np.array(points) + np.array(list(np.ndindex(copies)))[:, None] * edges).reshape(-1, 3)
     tiled += np.random.default_rng(0).normal(0, 0.05, tiled.shape)
     return wp.Frame(tiled % (edges * copies), edges * copies, ["O"] * len(tiled))
