@@ -46,6 +46,11 @@ def test_results_before_an_error_arrive(in_items):
     assert done == list(range(50))
 
 
+def test_a_malformed_address_is_a_clear_error():
+    with pytest.raises(WaterprintError, match="cannot reach a Dask scheduler"):
+        list(map_frames(abs, [1], Parallel(scheduler="no-such-scheme://")))
+
+
 def test_a_dead_local_worker_is_a_clear_error():
     with pytest.raises(WaterprintError, match="worker process died"):
         list(map_frames(os._exit, [1, 1], Parallel(workers=2)))
@@ -63,7 +68,7 @@ def test_a_script_needs_no_main_guard(tmp_path):
     assert (done.stdout, done.stderr) == ("started\n[0, 2, 4]\n", "")
 
 
-@pytest.mark.parametrize("options", [{"workers": 0}, {"workers": 2, "scheduler": "tcp://127.0.0.1:1"}])
+@pytest.mark.parametrize("options", [{"workers": 0}, {"workers": 2, "scheduler": "any"}])
 def test_bad_options(options):
     with pytest.raises(WaterprintError, match="workers"):
         Parallel(**options)

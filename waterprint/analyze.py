@@ -1,11 +1,13 @@
 """Computes a run's file from a stored trajectory."""
 
+import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import Annotated, Any
 
 import numpy as np
@@ -53,7 +55,7 @@ def analyze(
     output, reading = Path(output), reading or Reading()
     Plan.from_keywords(_keywords(settings), descriptors or None)  # a slip shows before a long file is indexed
     _require_no_input(output, [trajectory, reading.topology, reading.cell])
-    with closing(Trajectory(trajectory, reading)) as frames, locked(output):
+    with locked(output), closing(_indexed(trajectory, reading, parallel or Parallel())) as frames:
         for note in frames.notes:
             _say(f"note: {note}")
         _say(f"found {frames.first.water.summary(len(frames.first))}; by {frames.found}")
@@ -68,9 +70,34 @@ def analyze(
             try:
                 with closing(records):
                     for record in records:
-                        writer.append(record)
+                        with _interrupt_held():
+                            writer.append(record)
             finally:
                 _say(f"{output} holds {writer.frames} of {len(frames)} frames: {' '.join(header.names)}")
+
+
+def _indexed(trajectory: Any, reading: Reading, parallel: Parallel) -> Trajectory:
+    from rich.console import Console
+
+    is_shown = parallel.progress and sys.stderr.isatty()
+    with Console(stderr=True).status("Indexing the frames") if is_shown else nullcontext():
+        return Trajectory(trajectory, reading)
+
+
+@contextmanager
+def _interrupt_held() -> Iterator[None]:
+    """Put Ctrl-C off for a moment. Inside h5py it lands in a weak reference's callback, and is lost."""
+    if current_thread() is not main_thread() or signal.getsignal(signal.SIGINT) is None:
+        yield
+        return
+    held = []
+    previous = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if held:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _say(line: str) -> None:

@@ -1,6 +1,7 @@
 """The map over frames: in this process, on local workers, or on a Dask cluster."""
 
 import os
+import pickle
 import signal
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
@@ -23,8 +24,8 @@ Result = TypeVar("Result")
 
 WORKER_START = 0.7  # s, to start a Python process and import the package
 LONGEST_WARM_UP = 3.0  # s that a first call may spend on imports and tables
-BATCH_SECONDS = 0.25  # long beside a task's overhead, short beside a run
-LARGEST_BATCH = 64
+BATCH_SECONDS = 1.0  # long beside a task's overhead, short beside a run
+LARGEST_BATCH = 16
 BATCHES_PER_WORKER = 3  # in flight, so that no worker waits for its next
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
@@ -57,7 +58,9 @@ class Parallel:
 
 @dataclass(frozen=True)
 class _Pool:
-    submit: Callable[[Callable[[], Any]], Any]  # returns a future
+    submit: Callable[
+        [Callable[[], Any]], Callable[[], Any]
+    ]  # starts a task, and returns a way to wait for it
     size: Callable[[], int]  # a cluster grows and shrinks
 
 
@@ -140,7 +143,7 @@ def _until_workers_pay(
 def _in_batches(
     function: Callable[[Item], Result], items: Iterator[Item], pool: _Pool, left: int | None
 ) -> Iterator[Result]:
-    pending: deque[Any] = deque()
+    pending: deque[Callable[[], Any]] = deque()
     size, unreadable = 1, None
     try:
         while True:
@@ -155,7 +158,7 @@ def _in_batches(
                 left = left and left - len(batch)
             if not pending:
                 break
-            results, error, seconds = pending.popleft().result()
+            results, error, seconds = pending.popleft()()
             yield from results
             if error is not None:
                 raise error
@@ -195,7 +198,7 @@ def _local_pool(workers: int) -> Iterator[_Pool]:
         workers, env=ONE_THREAD, initializer=_follow_parent, initargs=(os.getpid(),)
     )
     try:
-        yield _Pool(executor.submit, lambda: workers)
+        yield _Pool(lambda task: executor.submit(task).result, lambda: workers)
     except BrokenProcessPool as error:
         raise WaterprintError(
             "a worker process died, most likely for lack of memory: try fewer with --workers"
@@ -216,22 +219,36 @@ def _follow_parent(parent: int) -> None:
     Thread(target=watch, daemon=True).start()
 
 
+def _call_pickled(task: bytes) -> bytes:
+    from distributed.protocol.pickle import dumps
+
+    return dumps(pickle.loads(task)())
+
+
 @contextmanager
 def _dask_pool(scheduler: Any) -> Iterator[_Pool]:
     try:
         from distributed import Client, KilledWorker
+        from distributed.comm import resolve_address
+        from distributed.protocol.pickle import dumps
     except ImportError:
         raise WaterprintError("a scheduler needs Dask: pip install 'waterprint[dask]'") from None
 
     try:
-        client = scheduler if isinstance(scheduler, Client) else Client(scheduler, set_as_default=False)
+        client = scheduler
+        if not isinstance(client, Client):
+            resolve_address(scheduler)  # a Client that fails on its address leaves a traceback behind
+            client = Client(scheduler, set_as_default=False)
     except (OSError, ValueError) as error:
         raise WaterprintError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
+
+    def submit(task: Callable[[], Any]) -> Callable[[], Any]:
+        # As plain bytes, which neither the scheduler nor the worker spends time looking into.
+        future = client.submit(_call_pickled, dumps(task), key=f"waterprint-{uuid4().hex}")
+        return lambda: pickle.loads(future.result())
+
     try:
-        yield _Pool(
-            lambda task: client.submit(task, key=f"waterprint-{uuid4().hex}"),
-            lambda: sum(client.nthreads().values()) or 1,
-        )
+        yield _Pool(submit, lambda: sum(client.nthreads().values()) or 1)
     except KilledWorker as error:
         raise WaterprintError(
             "several Dask workers died on the same frames, most likely for lack of memory: give each more"

@@ -34,11 +34,9 @@ def chemiscope_text(run: Run, frames: Sequence[int], sample: int, seed: int) -> 
         values = np.concatenate([part[name] for part in parts])
         if not np.isnan(values).all():
             properties[name] = {"target": "atom", "values": values.tolist()}
-            if name in DESCRIPTORS:
-                properties[name] |= {
-                    "units": DESCRIPTORS[name].unit,
-                    "description": DESCRIPTORS[name].meaning,
-                }
+            if descriptor := DESCRIPTORS.get(name):
+                properties[name]["description"] = descriptor.meaning
+                properties[name] |= {"units": descriptor.unit} if descriptor.unit else {}
     return json.dumps(
         {
             "meta": {"name": "Water environments"},

@@ -142,6 +142,7 @@ class TextSource(Source):
         super().__init__(path)
         self._path = path
         self._stream: Any = None
+        self._last = -1, b""
         self._starts, self._ends = array("q"), array("q")
         sizes, steps, times = array("q"), array("q"), array("d")
         with open_bytes(path) as stream:
@@ -175,14 +176,17 @@ class TextSource(Source):
         """Pass one frame, or else lines that hold none."""
 
     def text(self, index: int) -> bytes:
-        self._stream = self._stream or open_bytes(self._path)
-        self._stream.seek(self._starts[index])
-        return self._stream.read(self._ends[index] - self._starts[index])
+        # The last frame is kept, since any step back unpacks a compressed file from its start.
+        if self._last[0] != index:
+            self._stream = self._stream or open_bytes(self._path)
+            self._stream.seek(self._starts[index])
+            self._last = index, self._stream.read(self._ends[index] - self._starts[index])
+        return self._last[1]
 
     def close(self) -> None:
         if self._stream is not None:
             self._stream.close()
-            self._stream = None
+            self._stream, self._last = None, (-1, b"")
 
 
 def whole_number(line: bytes, meaning: str) -> int:
