@@ -6,9 +6,11 @@ from itertools import count, islice
 
 import pytest
 
-from waterprint import WaterprintError, parallel
+from waterprint import WaterprintError, parallel, pools
 from waterprint.parallel import Parallel, map_frames
 from waterprint.threads import thread_count
+
+pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 
 
 def test_workers_keep_the_order_on_one_thread_each_and_read_little_ahead():
@@ -19,7 +21,7 @@ def test_workers_keep_the_order_on_one_thread_each_and_read_little_ahead():
     assert list(numbers) == list(range(2000))
     assert os.getpid() not in processes
     assert set(threads) == {1}
-    assert next(items) <= 2000 + 2 * parallel.BATCHES_PER_WORKER * parallel.LARGEST_BATCH
+    assert next(items) <= 2000 + 2 * pools.LOCAL_BATCHES * parallel.LARGEST_BATCH
 
 
 def test_by_default_workers_start_only_where_they_pay(monkeypatch):

@@ -1,22 +1,18 @@
 """The map over frames: in this process, on local workers, or on a Dask cluster."""
 
-import os
-import pickle
-import signal
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from threading import Thread
-from time import perf_counter, process_time, sleep
+from time import perf_counter, process_time
 from typing import Annotated, Any, TypeVar
-from uuid import uuid4
 
 from cyclopts import Parameter
 
 from .errors import WaterprintError
+from .pools import Pool, dask_pool, local_pool
 from .threads import core_count, default_threads
 
 Item = TypeVar("Item")
@@ -26,8 +22,6 @@ WORKER_START = 0.7  # s, to start a Python process and import the package
 LONGEST_WARM_UP = 3.0  # s that a first call may spend on imports and tables
 BATCH_SECONDS = 1.0  # long beside a task's overhead, short beside a run
 LARGEST_BATCH = 16
-BATCHES_PER_WORKER = 3  # in flight, so that no worker waits for its next
-ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
 @Parameter(name="*", group="Parallel work")
@@ -54,14 +48,6 @@ class Parallel:
             raise WaterprintError(f"workers must be from 1 to 4096, not {self.workers}")
         if self.workers is not None and self.scheduler is not None:
             raise WaterprintError("give workers or a scheduler, not both: a Dask cluster has its own workers")
-
-
-@dataclass(frozen=True)
-class _Pool:
-    submit: Callable[
-        [Callable[[], Any]], Callable[[], Any]
-    ]  # starts a task, and returns a way to wait for it
-    size: Callable[[], int]  # a cluster grows and shrinks
 
 
 def map_frames(
@@ -104,7 +90,7 @@ def _results(
     function: Callable[[Item], Result], items: Iterator[Item], parallel: Parallel, total: int | None
 ) -> Generator[Result, None, None]:
     if parallel.scheduler is not None:
-        pool = _dask_pool(parallel.scheduler)
+        pool = dask_pool(parallel.scheduler)
     else:
         workers = parallel.workers or core_count()
         if workers == 1:
@@ -115,7 +101,7 @@ def _results(
             if done is None:
                 return
             total = total and total - done
-        pool = _local_pool(min(workers, total or workers))
+        pool = local_pool(min(workers, total or workers))
     with pool as started:
         yield from _in_batches(function, items, started, total)
 
@@ -141,13 +127,13 @@ def _until_workers_pay(
 
 
 def _in_batches(
-    function: Callable[[Item], Result], items: Iterator[Item], pool: _Pool, left: int | None
+    function: Callable[[Item], Result], items: Iterator[Item], pool: Pool, left: int | None
 ) -> Iterator[Result]:
     pending: deque[Callable[[], Any]] = deque()
     size, unreadable = 1, None
     try:
         while True:
-            window = BATCHES_PER_WORKER * pool.size()
+            window = pool.window()
             while len(pending) < window and unreadable is None:
                 # Batches shrink towards the end, so that the workers finish together.
                 count = size if left is None else min(size, max(left // window, 1))
@@ -187,72 +173,3 @@ def _work(
     with default_threads(1):
         results, error = _until_error(map(function, batch))
     return results, error, perf_counter() - start
-
-
-@contextmanager
-def _local_pool(workers: int) -> Iterator[_Pool]:
-    # Unlike multiprocessing, loky neither forks a threaded process nor runs the main script again.
-    from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
-
-    executor = ProcessPoolExecutor(
-        workers, env=ONE_THREAD, initializer=_follow_parent, initargs=(os.getpid(),)
-    )
-    try:
-        yield _Pool(lambda task: executor.submit(task).result, lambda: workers)
-    except BrokenProcessPool as error:
-        raise WaterprintError(
-            "a worker process died, most likely for lack of memory: try fewer with --workers"
-        ) from error
-    finally:
-        executor.shutdown(kill_workers=True)
-
-
-def _follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            sleep(1)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    Thread(target=watch, daemon=True).start()
-
-
-def _call_pickled(task: bytes) -> bytes:
-    from distributed.protocol.pickle import dumps
-
-    return dumps(pickle.loads(task)())
-
-
-@contextmanager
-def _dask_pool(scheduler: Any) -> Iterator[_Pool]:
-    try:
-        from distributed import Client, KilledWorker
-        from distributed.comm import resolve_address
-        from distributed.protocol.pickle import dumps
-    except ImportError:
-        raise WaterprintError("a scheduler needs Dask: pip install 'waterprint[dask]'") from None
-
-    try:
-        client = scheduler
-        if not isinstance(client, Client):
-            resolve_address(scheduler)  # a Client that fails on its address leaves a traceback behind
-            client = Client(scheduler, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise WaterprintError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
-
-    def submit(task: Callable[[], Any]) -> Callable[[], Any]:
-        # As plain bytes, which neither the scheduler nor the worker spends time looking into.
-        future = client.submit(_call_pickled, dumps(task), key=f"waterprint-{uuid4().hex}")
-        return lambda: pickle.loads(future.result())
-
-    try:
-        yield _Pool(submit, lambda: sum(client.nthreads().values()) or 1)
-    except KilledWorker as error:
-        raise WaterprintError(
-            "several Dask workers died on the same frames, most likely for lack of memory: give each more"
-        ) from error
-    finally:
-        if client is not scheduler:
-            client.close()
