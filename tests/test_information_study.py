@@ -47,7 +47,7 @@ def written(path, frames, names=NAMES, interval=0.25, rows=None, where=None, **k
     writer, _ = files.start(path, header)
     for index, frame in enumerate(frames):
         writer.append(
-            measure(frames[0].moved(frame.positions, frame.cell, 10 * index, interval * index), header)
+            measure(frames[0].moved(frame.positions, frame.cell, 100 * index, interval * index), header)
         )
     writer.close()
     return wp.open(path, where)
@@ -266,7 +266,7 @@ def test_extreme_pairs_are_nearest_in_one_space_and_far_in_the_other(study, bulk
         assert distances[row.second] <= np.sort(distances)[1] + 1e-9
         ranks = brute_ranks(spaces[row.far_in])
         assert row.rank == min(ranks[row.first, row.second], ranks[row.second, row.first]) > 40
-        d5 = bulk["d5"][row.second_step // 10, (row.second_oxygen - 1) // 3]
+        d5 = bulk["d5"][row.second_step // 100, (row.second_oxygen - 1) // 3]
         assert np.linalg.norm(pair[1, 5, 0]) == pytest.approx(d5)
 
 
@@ -304,8 +304,9 @@ def test_the_report_says_what_a_run_lacks(frames, tmp_path):
     assert "too few environments" in short.text
     overview, _ = sections(written(tmp_path / "bare.h5md", frames, positions="no", soap_sample="none"))
     assert "neither SOAP vectors nor positions" in overview.text
-    overview, *rest = sections(written(tmp_path / "untimed.h5md", frames[:4], interval=np.nan))
+    overview, *rest = sections(written(tmp_path / "untimed.h5md", frames, interval=np.nan))
     assert "no times" in overview.text
+    assert "N = 128 " in overview.text
     assert len(rest) == 2
 
 

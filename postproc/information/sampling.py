@@ -21,6 +21,8 @@ USUAL_N = 5000
 PLACES = ("depth", "layer", "ice", "ice_cluster", "solute_distance")  # stored, but not order parameters
 MOST_FRAMES = 20_000  # read in search of a thin layer's environments
 RAREST_LAYER = 0.01  # of the environments
+ASSUMED_STEP = 0.001  # ps; short for most simulations, which errs toward a wider gap
+UNTIMED = "The frames have no times, so a step counts as 1 fs; waterprint analyze takes --timestep."
 SHORT_RUN = 5.0  # ps; blocks of a shorter run are not independent
 
 
@@ -136,7 +138,7 @@ def _draw_enough(run: Run, sampling: Sampling, whole: bool, wanted: int) -> dict
     layered = _has_surface(run)
     draws = _draw(run, sampling, whole, wanted, frames, layered)
     thinnest = max(min(draws[layer].found for layer in _populated(draws, sampling)), 1)
-    exhausted = not sampling.stored_soap and np.ptp(run.times) < frames * sampling.gap
+    exhausted = not sampling.stored_soap and np.ptp(_times(run)) < frames * sampling.gap
     if thinnest >= wanted or frames == len(run) or exhausted:
         return draws
     return _draw(
@@ -149,7 +151,7 @@ def _draw(
 ) -> dict[int, _Draw]:
     random, names = np.random.default_rng(sampling.seed), list(sampling.descriptors or ())
     visited = np.linspace(0, len(run) - 1, frames).round().astype(np.intp)
-    times, gap = (run.times[visited], sampling.gap * (1 - 1e-6)) if _is_timed(run) else (visited, 0)
+    times, gap = _times(run)[visited], sampling.gap * (1 - 1e-6)
     # Molecules take turns, so that every frame gives some.
     free_from = random.choice(times[times <= times[0] + gap], len(run.rows))
     nothing = _Draw(np.empty(0), Environments(visited[:0], visited[:0], np.empty((0, len(names)))))
@@ -209,9 +211,13 @@ def _is_timed(run: Run) -> bool:
     return bool((np.diff(run.times) > 0).all() and np.isfinite(run.times[0]))
 
 
+def _times(run: Run) -> Floats:
+    return run.times if _is_timed(run) else run.steps * ASSUMED_STEP
+
+
 def _notes_on_time(run: Run) -> list[str]:
     if not _is_timed(run):
-        return ["The frames have no times and are taken as independent. If they are not, Δ is too low."]
+        return [UNTIMED]
     if (span := np.ptp(run.times)) < SHORT_RUN:
         return [f"The run spans only {span:.3g} ps, so the errors miss any slower variation."]
     return []
@@ -226,6 +232,7 @@ def _too_few(run: Run, sampling: Sampling, layer: int, draw: _Draw, needed: int)
         cure = f"Set n to at most {count // 2}, or run for longer"
     else:
         cure = "Run for longer" if count else "Check the layers, the descriptors and the selection"
+    cure += "" if _is_timed(run) else f". {UNTIMED[:-1]}"
     return (
         f"too few environments in {LAYERS[layer]}: using a molecule at most every {sampling.gap:g} ps, the "
         f"run gives {count}{among}, and {needed} are needed, half of them to stay unseen. {cure}"
