@@ -1,7 +1,7 @@
 # Everything installs into .venv and .hosts, in this folder.
 PYTHON ?= python3
 BIN := .venv/bin
-CONDA := $(firstword $(shell command -v micromamba; command -v mamba; command -v conda))
+CONDA := $(shell command -v micromamba || command -v mamba || command -v conda || true)
 KERNEL_SOURCES := setup.py $(wildcard cython_ext/*)
 
 .PHONY: demo install test lint hosts benchmark
@@ -13,7 +13,7 @@ install: .venv/.installed
 
 # Tests that need conda-forge's programs are skipped, and listed, where there is no way to install them.
 test: .venv/.test $(if $(CONDA),hosts)
-	$(if $(CONDA),WATERPRINT_HOSTS=.hosts/lammps) $(BIN)/pytest $(PYTEST_FLAGS)
+	$(if $(CONDA),WATERPRINT_HOSTS=.hosts) $(BIN)/pytest $(PYTEST_FLAGS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check
@@ -24,7 +24,7 @@ lint: .venv/.lint
 benchmark: .venv/.benchmark
 	$(BIN)/python -m benchmarks $(TOPICS)
 
-hosts: .hosts/lammps/bin/lmp
+hosts: .hosts/lammps/bin/lmp .hosts/plumed-2.10/bin/plumed
 
 .venv/.installed: pyproject.toml $(KERNEL_SOURCES)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -36,9 +36,13 @@ hosts: .hosts/lammps/bin/lmp
 	$(BIN)/python -m pip install --quiet "waterprint[$*]"
 	touch $@
 
-# This LAMMPS brings a Python, which must be the release that Waterprint is installed for.
-.hosts/lammps/bin/lmp: | .venv/.installed
-	$(if $(CONDA),,$(error this needs micromamba, mamba or conda))
-	$(CONDA) create --yes --quiet --prefix $(CURDIR)/.hosts/lammps --override-channels --channel conda-forge \
-		"lammps=2025.07.22=cpu*openmpi*" "plumed=2.9" \
-		python=$$($(BIN)/python -c "import sysconfig; print(sysconfig.get_python_version())")
+CREATE = $(or $(CONDA),$(error this needs micromamba, mamba or conda)) \
+	create --yes --quiet --override-channels --channel conda-forge --prefix $(abspath $(@D)/..)
+
+# LAMMPS with fix plumed, and PLUMED 2.9. It brings a Python, which must be the release that .venv has.
+.hosts/lammps/bin/lmp:
+	$(CREATE) "lammps=2025.07.22=cpu*openmpi*" "plumed=2.9" \
+		python=$$($(PYTHON) -c "import sysconfig; print(sysconfig.get_python_version())")
+
+.hosts/plumed-2.10/bin/plumed:
+	$(CREATE) "plumed=2.10"

@@ -130,7 +130,7 @@ def steinhardt(frame: wp.Frame) -> Row:
         size(frame),
         lambda: wp.describe(afresh(frame), ["q4", "q6"]),
         "freud",
-        lambda: freud.order.Steinhardt([4, 6]).compute((box, points), {"num_neighbors": 16}).particle_order,
+        lambda: freud.order.Steinhardt([4, 6]).compute((box, points), {"num_neighbors": 4}).particle_order,
         # freud's single precision swaps the last neighbour of a few molecules.
         lambda ours, theirs: (
             np.isclose(np.stack([ours["q4"], ours["q6"]], 1), theirs, atol=1e-4).mean() > 0.999

@@ -4,7 +4,9 @@ from libc.string cimport memset
 
 from harmonics cimport Harmonics, prepare_harmonics, solid_harmonics
 from lanes cimport load4, splat4, store4, sum4, vectorised
-from search cimport Cells, Found, cells_of, end_search, gather, position_of, start_search, widen_to_nearest
+from search cimport (
+    Cells, Found, cells_of, end_search, gather, position_of, reach_of, start_search, widen_to_nearest,
+)
 
 cdef enum:
     PLACES = 49  # the harmonics up to degree 6
@@ -37,8 +39,7 @@ cdef vectorised fill_moments(
     Found* found, double[:, ::1] moments, int[:, ::1] neighbours,
 ) noexcept nogil:
     cdef int wanted = neighbours.shape[1], count, centre, k
-    # A little more than holds that many at the density of water.
-    cdef double reach = cutoff or 0.35 + (wanted / 0.135) ** (1.0 / 3)
+    cdef double reach = cutoff or reach_of(wanted)
     cdef double point[3]
     cdef double mean[PLACES]
     cdef Py_ssize_t row

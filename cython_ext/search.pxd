@@ -3,7 +3,7 @@
 A lattice whose vectors form a lower triangle tiles space with rectangular bricks, however skewed it is.
 Points are wrapped into one brick and sorted into rows along x, so a search reads a few contiguous runs.
 """
-from libc.math cimport floor, sqrt
+from libc.math cimport cbrt, floor, sqrt
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
 
@@ -281,6 +281,11 @@ cdef inline void sort_nearest(Found* found) noexcept nogil:
     for k in range(count):
         found.x[k], found.y[k], found.z[k] = found.x[spare + k], found.y[spare + k], found.z[spare + k]
         found.r2[k], found.index[k] = found.r2[spare + k], found.index[spare + k]
+
+
+cdef inline double reach_of(int neighbours) noexcept nogil:
+    """A little more than the radius that holds so many oxygens in water."""
+    return 0.35 + cbrt(neighbours / 0.135)
 
 
 cdef inline void widen_to_nearest(

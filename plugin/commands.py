@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from waterprint.errors import WaterprintError
 
-from .lammps_build import plugin_for
+from . import lammps_build
 from .launch import find_program, lammps_command
 
 
@@ -41,7 +41,9 @@ def run(
     os.execve(command[0], [*command, "-in", str(script), *arguments], environment)
 
 
-def plugin_path(kind: Literal["lammps"], /, *, host: str | None = None, source: Path | None = None) -> None:
+def plugin_path(
+    kind: Literal["lammps", "plumed"], /, *, host: str | None = None, source: Path | None = None
+) -> None:
     """Build a plugin if need be, and print its path.
 
     Parameters
@@ -53,4 +55,11 @@ def plugin_path(kind: Literal["lammps"], /, *, host: str | None = None, source: 
     source
         The source tree of a LAMMPS that you built yourself.
     """
-    print(plugin_for(find_program(host or "lmp"), source))
+    if kind == "lammps":
+        print(lammps_build.plugin_for(find_program(host or "lmp"), source))
+        return
+    from . import plumed_build  # reads the table of descriptors, which takes a while to import
+
+    if source:
+        raise WaterprintError("--source is for LAMMPS: PLUMED installs its own headers")
+    print(plumed_build.plugin_for(find_program(host or "plumed")))

@@ -1,5 +1,6 @@
 """The Python side of `fix waterprint`. native/lammps_fix.cpp calls its public methods."""
 
+from contextlib import suppress
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -10,7 +11,6 @@ from waterprint.arrays import Floats
 from waterprint.descriptors.table import choose
 from waterprint.errors import WaterprintError
 from waterprint.frame import Frame
-from waterprint.measure import measure
 from waterprint.store import layout
 from waterprint.store.files import tagged
 from waterprint.store.header import Header
@@ -58,12 +58,10 @@ class LammpsFix(Monitor):
         """LAMMPS needs their number now, when the atoms that decide the default may not all be there."""
         beads = False
         if self.line.plan.descriptors is None:
-            try:
+            with suppress(WaterprintError):  # raised again at the first frame, if it still holds
                 beads = System.found(
                     self._atoms(local), self.ranks, self.line.types, None
                 ).first_frame.water.beads
-            except WaterprintError:
-                pass  # raised again at the first frame, if it still holds
         return len(choose(self.line.plan.descriptors, beads))
 
     def record(self, means: Floats, per_atom: Floats, **local: Any) -> None:
@@ -71,13 +69,15 @@ class LammpsFix(Monitor):
         frame = self._frame(atoms)
         if not self.settled:
             self._introduce(frame)
-        record = self.measure_and_store(frame, self.header) if self.line.path else self._measure(frame)
+        record = self.measure(frame, self.header, to_store=bool(self.line.path))
+        self.store(frame, self.header, record)
         self._hand_back(record, atoms, means, per_atom)
 
     def look(self, means: Floats, per_atom: Floats, **local: Any) -> None:
         """Give values without storing them: in a minimisation, or between strides."""
         atoms = self._atoms(local)
-        self._hand_back(self._measure(self._frame(atoms)), atoms, means, per_atom)
+        frame = self._frame(atoms)
+        self._hand_back(self.measure(frame, self.header, to_store=False), atoms, means, per_atom)
 
     def start_run(self, step: int, final_step: int) -> None:
         self.note_step(step)
@@ -105,7 +105,7 @@ class LammpsFix(Monitor):
         """The water is found afresh until a frame is recorded, as a minimisation may yet untangle it."""
         if self.system and self.settled and (frame := self.system.frame(atoms, self.ranks)):
             return frame
-        stored = self.ranks.gather(self.recorder and self.recorder.header_to_continue())[0]
+        stored = self.header_to_continue()
         self.system, self.settled = System.found(atoms, self.ranks, self.line.types, stored), False
         frame = self.system.first_frame
         source = {"stride": str(self.stride)}
@@ -121,9 +121,6 @@ class LammpsFix(Monitor):
         self.say(f"found {frame.water.summary(len(frame))}{in_group}")
         self.say("columns " + " ".join(f"[{k}] {name}" for k, name in enumerate(self.header.names, 1)))
         self.settled = True
-
-    def _measure(self, frame: Frame) -> Record:
-        return measure(frame, self.header, self.ranks, with_soap=False)
 
     def _hand_back(self, record: Record, atoms: LocalAtoms, means: Floats, per_atom: Floats) -> None:
         """An oxygen carries its molecule's values. As in LAMMPS's own computes, other atoms get 0."""

@@ -8,6 +8,7 @@ from waterprint.frame import Frame
 from waterprint.measure import measure
 from waterprint.ranks import Ranks
 from waterprint.recorder import Recorder
+from waterprint.store import layout
 from waterprint.store.header import Header
 from waterprint.store.lock import locked
 from waterprint.store.writer import Record
@@ -43,7 +44,8 @@ class Monitor:
         start = perf_counter()
         with default_threads(self.threads):
             result = getattr(self, method)(**arguments)
-        self.ranks.gather(None)  # the moment to hear of another rank's failure
+        # Every rank must write PLUMED's log. This is also the last chance to hear of another's failure.
+        self._log = self.ranks.gather(self._log)[0]
         self.busy_time += perf_counter() - start
         return result
 
@@ -69,15 +71,20 @@ class Monitor:
         self._went_back |= self._latest_step is not None and step < self._latest_step
         self._latest_step = step
 
-    def measure_and_store(self, frame: Frame, header: Header) -> Record:
+    def header_to_continue(self) -> Header | None:
+        return self.ranks.gather(self.recorder and self.recorder.header_to_continue())[0]
+
+    def measure(self, frame: Frame, header: Header, to_store: bool = True) -> Record:
+        return measure(frame, header, self.ranks, with_soap=to_store and self._on_stride(frame))
+
+    def store(self, frame: Frame, header: Header, record: Record) -> None:
         """A frame between strides is not stored, but it does settle which file the next one goes to."""
-        assert frame.step is not None
-        self.note_step(frame.step)
-        due = frame.step % self.stride == 0
-        record = measure(frame, header, self.ranks, with_soap=due)
+        self.note_step(int(record[layout.STEP]))
         if self.recorder:
             self.recorder.begin(header, frame, record, self._went_back)
-            if due:
+            if self._on_stride(frame):
                 self.recorder.add(record)
         self._went_back = False
-        return record
+
+    def _on_stride(self, frame: Frame) -> bool:
+        return frame.step is not None and frame.step % self.stride == 0

@@ -16,8 +16,16 @@ if TYPE_CHECKING:
     from .information import select_features as select_features
     from .information import soap_of as soap_of
     from .information import study_imbalance as study_imbalance
+    from .topology import L1NPI as L1NPI
+    from .topology import ImageSeries as ImageSeries
+    from .topology import TopologySettings as TopologySettings
+    from .topology import compare_runs as compare_runs
     from .topology import diagrams as diagrams
     from .topology import l1npi as l1npi
+    from .topology import persistence_image as persistence_image
+    from .topology import run_diagrams as run_diagrams
+    from .topology import run_images as run_images
+    from .topology import shell_images as shell_images
 
 __getattr__, __dir__ = exports(
     __name__,
@@ -35,6 +43,17 @@ __getattr__, __dir__ = exports(
             "soap_of",
             "study_imbalance",
         ],
-        "topology": ["diagrams", "l1npi"],
+        "topology": [
+            "ImageSeries",
+            "L1NPI",
+            "TopologySettings",
+            "compare_runs",
+            "diagrams",
+            "l1npi",
+            "persistence_image",
+            "run_diagrams",
+            "run_images",
+            "shell_images",
+        ],
     },
 )

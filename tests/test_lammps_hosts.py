@@ -16,7 +16,7 @@ from waterprint.plugin.lammps_build import wheel_folder
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_conda_forges_lammps_stores_the_same(tmp_path, conda_hosts, ranks):
     run(tmp_path, f"{MW}{FIX.replace('run.', 'wheel.')}\nrun 10")
-    run(tmp_path, f"{MW}{FIX}\nrun 10", host=str(conda_hosts / "bin/lmp"), ranks=ranks)
+    run(tmp_path, f"{MW}{FIX}\nrun 10", host=str(conda_hosts / "lammps/bin/lmp"), ranks=ranks)
     stored = wp.open(tmp_path / "run.h5md")
     assert stored.state == "closed"
     np.testing.assert_allclose(stored["d_ice"], wp.open(tmp_path / "wheel.h5md")["d_ice"], atol=1e-5)
@@ -27,7 +27,7 @@ def test_a_plugin_in_the_wrong_lammps_names_the_cure(tmp_path, conda_hosts, comm
     plugin = command("plugin-path", "lammps", "--host", f"{sys.prefix}/bin/lmp").strip()
     script = f"plugin load {plugin}\n{MW}{FIX}\n"
     done = subprocess.run(
-        [conda_hosts / "bin/lmp"], input=script, cwd=tmp_path, capture_output=True, text=True
+        [conda_hosts / "lammps/bin/lmp"], input=script, cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 1
     assert "with MPICH and 32-bit ids, and this is LAMMPS 20250722 with Open MPI" in done.stderr

@@ -9,6 +9,7 @@ from .on_demand import exports
 
 if TYPE_CHECKING:
     from .descriptors.compute import describe as describe
+    from .descriptors.gradients import gradients as gradients
     from .descriptors.settings import Settings as Settings
     from .descriptors.soap import Soap as Soap
     from .errors import WaterprintError as WaterprintError
@@ -24,6 +25,7 @@ __getattr__, __dir__ = exports(
     __name__,
     {
         "descriptors.compute": ["describe"],
+        "descriptors.gradients": ["gradients"],
         "descriptors.settings": ["Settings"],
         "descriptors.soap": ["Soap"],
         "errors": ["WaterprintError"],

@@ -13,6 +13,7 @@
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 namespace waterprint {
 
@@ -32,6 +33,7 @@ struct Field {
   Field(const char *name, const T &value) : Field(name, &value, -1)
   {
   }
+  template <typename T> Field(const char *name, const std::vector<T> &all) : Field(name, all.data(), all.size()) {}
   Field(const char *name, const std::string &text) :
       name(name), data(text.data()), count(text.size()), kind('s'), size(1)
   {

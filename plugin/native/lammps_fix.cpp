@@ -130,11 +130,11 @@ class FixWaterprint : public Fix {
                  {"time", update->atime + (update->ntimestep - update->atimestep) * update->dt},
                  {"cell", cell, 9}, {"periodic", domain->periodicity, 3},
                  {"positions", n ? atom->x[0] : nullptr, 3 * n}, {"ids", atom->tag, n},
-                 {"types", atom->type, n}, {"masses", masses.data(), n},
+                 {"types", atom->type, n}, {"masses", masses},
                  {"groups", atom->mask, n}, {"group", groupbit},
                  {"bond_counts", atom->num_bond, bonded},
                  {"bond_partners", slots ? atom->bond_atom[0] : nullptr, slots},
-                 {"means", means.data(), columns},
+                 {"means", means},
                  {"per_atom", columns ? array_atom[0] : nullptr, n * columns}});
   }
 

@@ -16,17 +16,22 @@ from .soap import Soap
 from .surroundings import Surroundings
 
 
-def ice_distance(request: Request) -> Values:
+def ice_distance(request: Request, fade: float = 0.0) -> Values:
     around, settings = request.around, request.settings
     (name,) = request.names
-    basis, grids = settings.soap.basis(), around.species_grids
-    reference = reference_spectrum(settings.soap, 0.0, around.frame.water.beads, settings.ice_structure)
+    basis, grids = settings.soap.basis(fade), around.species_grids
+    reference = reference_spectrum(settings.soap, fade, around.frame.water.beads, settings.ice_structure)
     return request.run(
         lambda rows, values, gradients: Expansion(basis, grids).distances(
             around.oxygens, rows, reference, values[name], gradients.get(name)
         ),
         smallest=32,
     )
+
+
+def smooth_ice_distance(request: Request) -> Values:
+    """The same, with atoms fading out at the edge of SOAP's sphere."""
+    return ice_distance(request, request.settings.fade)
 
 
 def ideal_ice() -> Frame:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ..errors import WaterprintError, unknown
 from .bond_order import ICE_CLASSES, chill_plus, is_ice, steinhardt
-from .ice_distance import ice_distance
+from .ice_distance import ice_distance, smooth_ice_distance
 from .request import Request, Values
-from .shell import shell_descriptors
+from .shell import shell_descriptors, smooth_shell_descriptors
 from .space import LAYERS, depth_and_layer, solute_distance, voronoi_density
 
 
@@ -27,13 +27,18 @@ class Descriptor:
     needs_hydrogens: bool = False
     needs_solutes: bool = False
     has_gradient: bool = False
-    smooth_form: str | None = None  # what to bias in its place
+    moves_hydrogens: bool = False  # its gradient reaches them
     classes: tuple[str, ...] = ()  # what each whole value stands for, if it is a label
     summary: Literal["mean", "ice fraction", "largest"] = "mean"  # a frame's one number
 
     @property
     def unit(self) -> str:
         return {0: "", 1: "Å", 2: "Å²", -3: "Å⁻³"}[self.length_power]
+
+    @property
+    def smooth_form(self) -> str | None:
+        """What to bias in its place."""
+        return f"{self.name}_smooth" if f"{self.name}_smooth" in DESCRIPTORS else None
 
     @property
     def label(self) -> str:
@@ -72,6 +77,11 @@ _TABLE = [
     Descriptor("ice_cluster", "Size of the molecule's ice cluster", chill_plus, summary="largest"),
     Descriptor(
         "solute_distance", "Distance to the nearest solute atom", solute_distance, 1, needs_solutes=True
+    ),
+    Descriptor("q_tet_smooth", "Continuous q_tet", smooth_shell_descriptors, has_gradient=True),
+    Descriptor("q6_smooth", "Continuous q6", smooth_shell_descriptors, has_gradient=True),
+    Descriptor(
+        "d_ice_smooth", "Continuous d_ice", smooth_ice_distance, has_gradient=True, moves_hydrogens=True
     ),
 ]
 DESCRIPTORS = {descriptor.name: descriptor for descriptor in _TABLE}

@@ -1,0 +1,214 @@
+"""q_tet and q6 over a soft set of nearest neighbours, with their gradients.
+
+A neighbour's weight falls from 1 to 0 over a fixed width, around the radius at which the weights add up to
+the wanted number. Where the last neighbour in and the first one out lie further apart than that width, the
+values are the sharp ones.
+"""
+import numpy as np
+
+from libc.math cimport M_PI, NAN, sqrt
+from libc.string cimport memset
+
+from harmonics cimport Harmonics, harmonic_slopes, prepare_harmonics, solid_harmonics
+from lanes cimport load4, padded4, splat4, store4, sum4, vectorised
+from search cimport (
+    CROWDED, Cells, Found, cells_of, end_search, gather, position_of, reach_of, sort_nearest, start_search,
+    widen_to_nearest,
+)
+from slopes cimport Slopes, add_pair, slopes_in
+
+cdef enum:
+    MOST = 1024  # neighbours with any weight
+    FIRST = 36  # the place of degree 6 among the harmonics
+    PLACES = 49
+
+
+cdef struct Soft:
+    int count
+    double r[MOST]
+    double weight[MOST]
+    double rate[MOST]  # of the weight, as the radius grows
+    # The value's derivatives with respect to each weight and each direction.
+    double by_weight[MOST]
+    double by_direction[MOST][3]
+
+
+cdef inline double weigh(Soft* soft, double radius, double fade, double* total_rate) noexcept nogil:
+    cdef double total = 0, t
+    cdef int k
+    total_rate[0] = 0
+    for k in range(soft.count):
+        t = min(max((radius - soft.r[k]) / fade + 0.5, 0.0), 1.0)
+        soft.weight[k], soft.rate[k] = t * t * (3 - 2 * t), 6 * t * (1 - t) / fade
+        total += soft.weight[k]
+        total_rate[0] += soft.rate[k]
+    return total
+
+
+cdef inline void share_weight(Soft* soft, int wanted, double fade) noexcept nogil:
+    """Newton's method on the radius, within a bracket that only shrinks."""
+    cdef double high = soft.r[wanted - 1] + fade / 2, radius = high, low, excess, rate
+    if soft.count > wanted:
+        low = soft.r[wanted] - fade / 2
+        radius = (low + high) / 2
+    else:
+        low = high
+    for _ in range(60):
+        excess = weigh(soft, radius, fade, &rate) - wanted
+        if abs(excess) < 1e-13:
+            break
+        if excess > 0:
+            high = radius
+        else:
+            low = radius
+        radius -= excess / rate
+        if not low < radius < high:
+            radius = (low + high) / 2
+    while soft.weight[soft.count - 1] == 0:
+        soft.count -= 1
+
+
+cdef inline bint find_soft_nearest(
+    const Cells* cells, int centre, int wanted, double fade, Found* near, Soft* soft
+) noexcept nogil:
+    """Weigh a centre's neighbours, and turn their vectors into directions. False if there are too few."""
+    cdef double point[3]
+    cdef double reach = reach_of(wanted) + fade
+    cdef int k
+    position_of(cells, centre, point)
+    gather(cells, point, reach, centre, near)
+    widen_to_nearest(cells, centre, reach, wanted, 0.0, near)
+    if near.trouble or near.count < wanted or not near.r2[0]:
+        return False
+    reach = sqrt(near.r2[wanted - 1]) + fade
+    if near.r2[near.count - 1] < reach * reach:
+        gather(cells, point, reach, centre, near)
+        if near.count > MOST:
+            near.trouble = CROWDED
+        if near.trouble:
+            return False
+        sort_nearest(near)
+    soft.count = 0
+    while soft.count < min(near.count, <int> MOST) and near.r2[soft.count] < reach * reach:
+        soft.r[soft.count] = sqrt(near.r2[soft.count])
+        soft.count += 1
+    share_weight(soft, wanted, fade)
+    for k in range(soft.count):
+        near.x[k], near.y[k], near.z[k] = near.x[k] / soft.r[k], near.y[k] / soft.r[k], near.z[k] / soft.r[k]
+    for k in range(soft.count, padded4(soft.count)):
+        near.x[k] = near.y[k] = near.z[k] = soft.weight[k] = 0
+    return True
+
+
+cdef inline double tetrahedral_order(const Found* near, Soft* soft) noexcept nogil:
+    """1 − 9/4 of the weighted mean of (cos φ + 1/3)² over the pairs."""
+    cdef double strain = 0, pairs = 0, offset, pull
+    cdef int j, k
+    for j in range(soft.count):
+        pairs += soft.weight[j] * (4 - soft.weight[j]) / 2
+    for j in range(soft.count):
+        soft.by_weight[j] = soft.by_direction[j][0] = soft.by_direction[j][1] = soft.by_direction[j][2] = 0
+        for k in range(soft.count):
+            if k != j:
+                offset = near.x[j] * near.x[k] + near.y[j] * near.y[k] + near.z[j] * near.z[k] + 1.0 / 3
+                soft.by_weight[j] += soft.weight[k] * offset * offset
+                pull = -4.5 * soft.weight[j] * soft.weight[k] * offset / pairs
+                soft.by_direction[j][0] += pull * near.x[k]
+                soft.by_direction[j][1] += pull * near.y[k]
+                soft.by_direction[j][2] += pull * near.z[k]
+        strain += soft.weight[j] * soft.by_weight[j] / (2 * pairs)
+    for j in range(soft.count):
+        soft.by_weight[j] = -2.25 * (soft.by_weight[j] - strain * (4 - soft.weight[j])) / pairs
+    return 1 - 2.25 * strain
+
+
+cdef inline double sixfold_order(
+    const Harmonics* table, const Found* near, Soft* soft, int wanted, double* harmonics, bint with_slopes
+) noexcept nogil:
+    """√(4π/13 Σ_m q_6m²), where q_6m is the weighted mean of Y_6m."""
+    cdef double moments[PLACES * 4]
+    cdef double sideways[12]
+    cdef double squares = 0, moment, order, scale
+    cdef int first, place, j, axis
+    memset(moments, 0, sizeof(moments))
+    for first in range(0, soft.count, 4):
+        solid_harmonics(table, near.x + first, near.y + first, near.z + first, harmonics + first * PLACES, 4)
+        for place in range(4 * FIRST, 4 * PLACES, 4):
+            store4(moments + place,
+                   load4(moments + place) + load4(soft.weight + first) * load4(harmonics + first * PLACES + place))
+    for place in range(4 * FIRST, 4 * PLACES, 4):
+        moment = sum4(load4(moments + place)) / wanted
+        store4(moments + place, splat4(moment))
+        squares += moment * moment
+    order = sqrt(4 * M_PI / 13 * squares)
+    scale = 4 * M_PI / (13 * order * wanted) if order else 0.0
+    for first in range(0, soft.count if with_slopes else 0, 4):
+        harmonic_slopes(table, near.x + first, near.y + first, near.z + first, moments, 4, sideways)
+        for j in range(first, first + 4):
+            soft.by_weight[j] = 0
+            for place in range(4 * FIRST, 4 * PLACES, 4):
+                soft.by_weight[j] += scale * moments[place] * harmonics[first * PLACES + place + j - first]
+            for axis in range(3):
+                soft.by_direction[j][axis] = scale * soft.weight[j] * sideways[4 * axis + j - first]
+    return order
+
+
+cdef inline void add_slopes(const Found* near, const Soft* soft, int centre, Slopes slopes) noexcept nogil:
+    """A neighbour that moves out loses weight, which the radius hands on to the others."""
+    cdef double handed_on = 0, total_rate = 0, along, outward
+    cdef double unit[3]
+    cdef double vector[3]
+    cdef double slope[3]
+    cdef int k, axis
+    for k in range(soft.count):
+        handed_on += soft.rate[k] * soft.by_weight[k]
+        total_rate += soft.rate[k]
+    handed_on = handed_on / total_rate if total_rate else 0.0
+    for k in range(soft.count):
+        unit[0], unit[1], unit[2] = near.x[k], near.y[k], near.z[k]
+        along = 0
+        for axis in range(3):
+            along += soft.by_direction[k][axis] * unit[axis]
+        outward = soft.rate[k] * (handed_on - soft.by_weight[k]) - along / soft.r[k]
+        for axis in range(3):
+            vector[axis] = soft.r[k] * unit[axis]
+            slope[axis] = soft.by_direction[k][axis] / soft.r[k] + outward * unit[axis]
+        add_pair(slopes, centre, near.index[k], vector, slope)
+
+
+cdef vectorised fill_orders(
+    const Cells* cells, const Harmonics* table, const int[::1] centres, int wanted, double fade,
+    Found* near, Soft* soft, double* harmonics, double[::1] out, Slopes slopes,
+) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(centres.shape[0]):
+        if not find_soft_nearest(cells, centres[row], wanted, fade, near, soft):
+            if near.trouble:
+                return
+            out[row] = NAN
+            continue
+        if table:
+            out[row] = sixfold_order(table, near, soft, wanted, harmonics, slopes.atoms != NULL)
+        else:
+            out[row] = tetrahedral_order(near, soft)
+        if slopes.atoms:
+            add_slopes(near, soft, centres[row], slopes)
+
+
+def smooth_order(
+    grid, const int[::1] centres, bint sixfold, int wanted, double fade, double[::1] out, double[:, ::1] gradient
+):
+    """Fill `out` with q6 over `wanted` neighbours, or else with q_tet, and add to `gradient` unless it is None."""
+    cdef const Cells* cells = cells_of(grid)
+    cdef Slopes slopes = slopes_in(gradient)
+    cdef double[::1] harmonics = np.empty(MOST * PLACES)
+    cdef Soft soft
+    cdef Harmonics table
+    prepare_harmonics(&table, 6)
+    cdef Found near = start_search()
+    with nogil:
+        fill_orders(
+            cells, &table if sixfold else NULL, centres, wanted if sixfold else 4, fade, &near, &soft,
+            &harmonics[0], out, slopes,
+        )
+    end_search(&near)

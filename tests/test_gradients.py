@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+import systems
+
+import waterprint as wp
+from waterprint.descriptors.table import DESCRIPTORS
+
+SLOPED = [name for name, descriptor in DESCRIPTORS.items() if descriptor.has_gradient]
+
+
+def finite_difference(frame, name, moves, strain, **keywords):
+    def mean(step):
+        stretch = np.eye(3) + step * strain
+        moved = frame.moved(frame.positions @ stretch + step * moves, frame.cell @ stretch)
+        return np.nanmean(wp.describe(moved, [name], **keywords)[name])
+
+    return (mean(1e-7) - mean(-1e-7)) / 2e-7
+
+
+@pytest.mark.parametrize("name", SLOPED)
+@pytest.mark.parametrize("system", ["skewed", "film", "thin", "cluster", "beads"])
+def test_gradients_and_virials_match_finite_differences(name, system):
+    frame, _ = systems.scrambled(getattr(systems, system)())
+    keywords = {
+        "rows": range(1, len(frame.water), 2),
+        "soap": wp.Soap(sigma=0.25 if system != "film" else 0.7),
+    }
+    keywords["q_neighbours"] = 4 if system == "skewed" else 15
+    mean = wp.gradients(frame, [name], **keywords)[name]
+    assert mean.value == pytest.approx(np.nanmean(wp.describe(frame, [name], **keywords)[name]), 1e-12)
+    random = np.random.default_rng(0)
+    for _ in range(2):
+        moves, strain = random.normal(size=(len(frame), 3)), random.normal(size=(3, 3))
+        expected = finite_difference(frame, name, moves, 0 * strain, **keywords)
+        assert (mean.gradient * moves).sum() == pytest.approx(expected, rel=1e-4, abs=2e-8)
+        expected = finite_difference(frame, name, 0 * moves, strain, **keywords)
+        assert -(mean.virial * strain).sum() == pytest.approx(expected, rel=1e-4, abs=2e-8)
+
+
+@pytest.mark.parametrize("name", ["q_tet", "q6", "d_ice"])
+def test_smooth_forms_follow_the_sharp_ones_without_their_jumps(liquid, name):
+    smooth = f"{name}_smooth"
+    values = wp.describe(liquid, [name, smooth])
+    assert np.corrcoef(values[name], values[smooth])[0, 1] > 0.85
+    path = np.random.default_rng(0).normal(size=liquid.positions.shape)
+    steps = [
+        wp.describe(liquid.moved(liquid.positions + t * path, liquid.cell), [name, smooth])
+        for t in np.arange(30) * 1e-4
+    ]
+    bends = {
+        form: np.abs(np.diff([step[form] for step in steps], 2, axis=0)).max() for form in (name, smooth)
+    }
+    assert bends[smooth] < bends[name] / 100
+
+
+def test_smooth_forms_are_the_sharp_ones_where_shells_lie_apart():
+    values = wp.describe(systems.ice(), ["q_tet", "q_tet_smooth", "q6", "q6_smooth"])
+    np.testing.assert_allclose(values["q_tet_smooth"], values["q_tet"], 1e-12)
+    np.testing.assert_allclose(values["q6_smooth"], values["q6"], 1e-12)
+
+
+def test_threads_change_no_gradient(monkeypatch):
+    frame, results = systems.replicated(systems.skewed(), (2, 2, 1)), []
+    for threads in "13":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        results.append(wp.gradients(frame, SLOPED))
+    for name in SLOPED:
+        np.testing.assert_allclose(results[0][name].gradient, results[1][name].gradient, atol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("q_tet", "its continuous form, q_tet_smooth"), ("lsi", "These have one")]
+)
+def test_descriptors_that_jump_have_no_gradient(liquid, name, message):
+    with pytest.raises(wp.WaterprintError, match=message):
+        wp.gradients(liquid, [name])
