@@ -274,7 +274,7 @@ def test_the_scan_changes_one_setting_at_a_time(bulk, monkeypatch):
     monkeypatch.setattr(
         "waterprint.postproc.information.study.SCANNED", {"sigma": (0.25, 1.0), "l_max": (1,)}
     )
-    sampling = Sampling(n=60, descriptors=["q_tet", "cn"])
+    sampling = Sampling(n=60, descriptors=["d_ice", "cn"])
     scan = study_imbalance(bulk, sampling, Analyses(only=["scan"], components=2)).tables["scan_from_soap"]
     assert set(zip(scan["sigma"], scan["l_max"], strict=True)) == {(0.25, 2), (1.0, 2), (0.25, 1)}
     wide = wp.Soap(n_max=3, l_max=2, sigma=1, centres="molecule")
@@ -282,6 +282,14 @@ def test_the_scan_changes_one_setting_at_a_time(bulk, monkeypatch):
         "from_soap"
     ]
     assert scan.query("sigma == 1")["unseen"].tolist() == direct["unseen"].tolist()
+
+
+def test_other_soap_settings_give_what_a_run_at_those_settings_gives(frames, tmp_path):
+    usual = written(tmp_path / "usual.h5md", frames[:6], ["cn", "d_ice"])
+    wide = written(tmp_path / "wide.h5md", frames[:6], ["cn", "d_ice"], soap_sigma="1")
+    wanted = Analyses(only=["to_soap"])
+    recomputed = study_imbalance(usual, None, wanted, wide.settings.soap).tables["to_soap"]
+    pd.testing.assert_frame_equal(recomputed, study_imbalance(wide, None, wanted).tables["to_soap"])
 
 
 def test_a_constant_order_parameter_is_left_out_with_a_note(frames, tmp_path):

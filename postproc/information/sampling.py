@@ -212,7 +212,7 @@ def _is_timed(run: Run) -> bool:
 
 
 def _times(run: Run) -> Floats:
-    return run.times if _is_timed(run) else run.steps * ASSUMED_STEP
+    return run.times if _is_timed(run) else run.steps.astype(float) * ASSUMED_STEP
 
 
 def _notes_on_time(run: Run) -> list[str]:

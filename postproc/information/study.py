@@ -19,7 +19,7 @@ from waterprint.store.run import Run
 from . import analyses
 from .analyses import Features, Row
 from .clusters import isolated_soap
-from .gather import clusters_of, soap_of
+from .gather import clusters_of, remeasured, soap_of
 from .sampling import Environments, Sample, sample_environments
 from .selection import varying
 from .settings import ANALYSES, Analyses, Sampling
@@ -73,6 +73,9 @@ def study_sample(
     progress: Callable[[str], object] = lambda _: None,
 ) -> Study:
     soap = soap or sample.run.settings.soap
+    if soap != sample.run.settings.soap:
+        layers = {label: remeasured(sample, drawn, soap) for label, drawn in sample.layers.items()}
+        sample = replace(sample, layers=layers)
     obstacles = {name: obstacle(name, sample) for name in ANALYSES if name in (wanted.only or ANALYSES)}
     chosen = [name for name, why in obstacles.items() if not why]
     left_out = [f"the analysis {name} cannot be run, as {why}" for name, why in obstacles.items() if why]
@@ -199,7 +202,9 @@ class _Layer:
     def scan(self) -> Tables:
         environments, components = self.environments.thinned(SCAN_N), min(self.components, SCAN_COMPONENTS)
         for settings in self.scanned:
-            layer = replace(self, environments=environments, settings=settings)
+            layer = replace(
+                self, environments=remeasured(self.sample, environments, settings), settings=settings
+            )
             place = {"n": len(environments) // 2, **asdict(settings)}
             curve = analyses.greedy_curve(layer.order, layer.soap, len(layer.order.labels))
             yield "scan_to_soap", (place | row for row in curve)
