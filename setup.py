@@ -12,9 +12,9 @@ from setuptools import Extension, setup
 MODE = os.environ.get("WATERPRINT_BUILD", "release")
 
 # No -march=native, since clusters build on one processor and run on another, and no -ffast-math,
-# since NaN has a meaning. The two -fno flags only let loops with sqrt or a comparison vectorise.
-FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-Wno-psabi"]
-# GCC 12 can misalign a local array of an AVX function that calls nothing. This gives each such function a call.
+# since NaN has a meaning. The -fno flags only let loops with sqrt, a comparison or an int index vectorise.
+FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv", "-Wno-psabi"]
+# GCC 12 can misalign a local array of an AVX function that calls nothing. This gives each one a call.
 FLAGS += ["-fstack-protector-strong"]
 
 extensions = [

@@ -1,4 +1,4 @@
-"""python -m benchmarks [TOPIC ...] prints a Markdown table, and fails if a ratio falls short of its target."""
+"""python -m benchmarks [TOPIC ...] prints a Markdown table, and fails if a ratio misses its target."""
 
 import os
 import sys

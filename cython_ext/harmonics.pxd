@@ -64,7 +64,8 @@ cdef inline void harmonic_slopes(
         q = splat4(table.first[m])
         before = q_z = before_z = q_r2 = before_r2 = zero
         for l in range(m, table.degree + 1):
-            cosine, sine = load4(weights + (l * l + l + m) * stride), load4(weights + (l * l + l - m) * stride)
+            cosine = load4(weights + (l * l + l + m) * stride)
+            sine = load4(weights + (l * l + l - m) * stride)
             mixed = cosine * real + sine * imaginary
             along_x += q * (cosine * real_slope + sine * imaginary_slope)
             along_y += q * (sine * real_slope - cosine * imaginary_slope)

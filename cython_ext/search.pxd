@@ -265,7 +265,7 @@ cdef inline int count_below(Found* found, double limit) noexcept nogil:
 
 
 cdef inline void sort_nearest(Found* found) noexcept nogil:
-    """Order a short list by distance. An entry's place is the number of nearer ones, which takes no branch."""
+    """Order a short list by distance. An entry's place is the count of nearer ones, found with no branch."""
     cdef int count = found.count, k, place
     if 2 * count + 4 > found.capacity and not reserve(found, 2 * count + 4):
         return

@@ -10,7 +10,7 @@ from libc.math cimport M_PI, NAN, sqrt
 from libc.string cimport memset
 
 from harmonics cimport Harmonics, harmonic_slopes, prepare_harmonics, solid_harmonics
-from lanes cimport load4, padded4, splat4, store4, sum4, vectorised
+from lanes cimport double4, load4, padded4, splat4, store4, sum4, vectorised
 from search cimport (
     CROWDED, Cells, Found, cells_of, end_search, gather, position_of, reach_of, sort_nearest, start_search,
     widen_to_nearest,
@@ -128,14 +128,15 @@ cdef inline double sixfold_order(
     """√(4π/13 Σ_m q_6m²), where q_6m is the weighted mean of Y_6m."""
     cdef double moments[PLACES * 4]
     cdef double sideways[12]
+    cdef double4 weighted
     cdef double squares = 0, moment, order, scale
     cdef int first, place, j, axis
     memset(moments, 0, sizeof(moments))
     for first in range(0, soft.count, 4):
         solid_harmonics(table, near.x + first, near.y + first, near.z + first, harmonics + first * PLACES, 4)
         for place in range(4 * FIRST, 4 * PLACES, 4):
-            store4(moments + place,
-                   load4(moments + place) + load4(soft.weight + first) * load4(harmonics + first * PLACES + place))
+            weighted = load4(soft.weight + first) * load4(harmonics + first * PLACES + place)
+            store4(moments + place, load4(moments + place) + weighted)
     for place in range(4 * FIRST, 4 * PLACES, 4):
         moment = sum4(load4(moments + place)) / wanted
         store4(moments + place, splat4(moment))
@@ -196,9 +197,10 @@ cdef vectorised fill_orders(
 
 
 def smooth_order(
-    grid, const int[::1] centres, bint sixfold, int wanted, double fade, double[::1] out, double[:, ::1] gradient
+    grid, const int[::1] centres, bint sixfold, int wanted, double fade,
+    double[::1] out, double[:, ::1] gradient,
 ):
-    """Fill `out` with q6 over `wanted` neighbours, or else with q_tet, and add to `gradient` unless it is None."""
+    """Fill `out` with q6 over `wanted` neighbours, or else with q_tet, and add to any `gradient`."""
     cdef const Cells* cells = cells_of(grid)
     cdef Slopes slopes = slopes_in(gradient)
     cdef double[::1] harmonics = np.empty(MOST * PLACES)

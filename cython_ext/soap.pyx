@@ -9,7 +9,7 @@ from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
 from harmonics cimport Harmonics, harmonic_slopes, prepare_harmonics, solid_harmonics
-from lanes cimport double4, load4, padded4, splat4, store4, sum4, vectorised
+from lanes cimport double4, load4, splat4, store4, sum4, vectorised
 from search cimport Cells, Found, cells_of, end_search, gather, start_search, wrap
 from slopes cimport Slopes, add_pair, slopes_in
 
@@ -69,17 +69,21 @@ cdef inline int hermite_weights(const Work* work, double r, double* values, doub
     cdef double place = r / work.spacing
     cdef int knot = <int> place
     cdef double t = place - knot, u = 1 - t
-    values[0], values[1], values[2], values[3] = (1 + 2 * t) * u * u, t * u * u, (1 + 2 * u) * t * t, -u * t * t
+    values[0], values[1] = (1 + 2 * t) * u * u, t * u * u
+    values[2], values[3] = (1 + 2 * u) * t * t, -u * t * t
     if slopes:
         slopes[0], slopes[1] = -6 * t * u / work.spacing, u * (1 - 3 * t) / work.spacing
         slopes[2], slopes[3] = -slopes[0], t * (1 - 3 * u) / work.spacing
     return knot
 
 
-cdef inline void interpolate(const Work* work, int l, int knot, const double* weights, double* out) noexcept nogil:
+cdef inline void interpolate(
+    const Work* work, int l, int knot, const double* weights, double* out
+) noexcept nogil:
     cdef int width = work.width, n, k
     cdef const double* rows = work.table + (l * <Py_ssize_t> work.knots + knot) * 2 * width
-    cdef double4 a = splat4(weights[0]), b = splat4(weights[1]), c = splat4(weights[2]), d = splat4(weights[3])
+    cdef double4 a = splat4(weights[0]), b = splat4(weights[1])
+    cdef double4 c = splat4(weights[2]), d = splat4(weights[3])
     for n from 0 <= n < width by TILE_WIDTH:
         for k in range(n, n + TILE_WIDTH, 4):
             store4(out + k, a * load4(rows + k) + b * load4(rows + width + k)
@@ -97,7 +101,9 @@ cdef inline void expand(Work* work, const Found* near, double* coefficients) noe
         for j in range(count):
             knots[j] = hermite_weights(work, sqrt(near.r2[first + j]), weights[j], NULL)
         for j in range(first, first + count, 4):
-            solid_harmonics(&work.harmonics, near.x + j, near.y + j, near.z + j, work.angular + j - first, BATCH)
+            solid_harmonics(
+                &work.harmonics, near.x + j, near.y + j, near.z + j, work.angular + j - first, BATCH
+            )
         for l in range(work.degrees):
             for j in range(count):
                 interpolate(work, l, knots[j], weights[j], work.radial + j * width)
@@ -124,15 +130,16 @@ cdef inline void power_spectrum(Work* work) noexcept nogil:
                 for n from 0 <= n < work.n_max by TILE_ROWS:
                     for k from 0 <= k < width by TILE_WIDTH:
                         add_tile(
-                            work.square + n * width + k, width, degree_of(work, work.coefficients, one, l) + n, 1,
-                            width, degree_of(work, work.coefficients, other, l) + k, width, 2 * l + 1, True,
+                            work.square + n * width + k, width,
+                            degree_of(work, work.coefficients, one, l) + n, 1, width,
+                            degree_of(work, work.coefficients, other, l) + k, width, 2 * l + 1, True,
                         )
                 for n in range(work.n_max):
                     skipped = n if one == other else 0
-                    for k from 0 <= k < width by TILE_WIDTH:
-                        memcpy(out + k, work.square + n * width + skipped + k, TILE_WIDTH * sizeof(double))
+                    for k in range(0, work.n_max - skipped, 4):
+                        store4(out + k, load4(work.square + n * width + skipped + k))
                     out += work.n_max - skipped
-    store4(out, splat4(0.0))
+    memset(out, 0, 16 * sizeof(double))
 
 
 cdef inline void spectrum_at(Work* work, const double* position, Found* found) noexcept nogil:
@@ -226,7 +233,9 @@ cdef inline void pull_back_expansion(
                     total += by_rate * splat4(work.angular[row * BATCH + j])
                     pulls += width
             outward[j] = sum4(total) / r if r > 0 else 0.0
-        harmonic_slopes(&work.harmonics, near.x + first, near.y + first, near.z + first, weights, BATCH, sideways)
+        harmonic_slopes(
+            &work.harmonics, near.x + first, near.y + first, near.z + first, weights, BATCH, sideways
+        )
         for j in range(count):
             vector[0], vector[1], vector[2] = near.x[first + j], near.y[first + j], near.z[first + j]
             for axis in range(3):
@@ -234,29 +243,37 @@ cdef inline void pull_back_expansion(
             add_pair(slopes, centre, first_atom + near.index[first + j], vector, slope)
 
 
+cdef inline double squared_gap(
+    const double* a, double a_scale, const double* b, double b_scale, int count
+) noexcept nogil:
+    """Of two scaled vectors padded with 16 zeros. Four running sums hide the latency of one."""
+    cdef double4 total[4]
+    cdef double4 gap
+    cdef int k, j
+    for j in range(4):
+        total[j] = splat4(0.0)
+    for k in range(0, count, 16):
+        for j in range(4):
+            gap = load4(a + k + 4 * j) * splat4(a_scale) - load4(b + k + 4 * j) * splat4(b_scale)
+            total[j] += gap * gap
+    return sum4(total[0] + total[1] + total[2] + total[3])
+
+
 cdef vectorised fill_distances(
     Work* work, const double[:, ::1] points, const int[::1] centres, const double* reference, Found* found,
     double[::1] out, Slopes slopes,
 ) noexcept nogil:
-    """√(1 − cosine) is the distance between the unit vectors over √2, a form that keeps small values exact."""
+    """√(1 − cosine) is the distance between the unit vectors over √2, which keeps small values exact."""
     cdef int oxygen = work.species_count - 1, k, species
     cdef double* spectrum = work.spectrum
-    cdef double4 total, difference
     cdef double scale, distance, cosine
     cdef Py_ssize_t row
     for row in range(centres.shape[0]):
         spectrum_at(work, &points[centres[row], 0], found)
         if found[0].trouble or found[1].trouble:
             return
-        total = splat4(0.0)
-        for k in range(0, work.features, 4):
-            total += load4(spectrum + k) * load4(spectrum + k)
-        scale = 1 / sqrt(sum4(total))
-        total = splat4(0.0)
-        for k in range(0, work.features, 4):
-            difference = load4(spectrum + k) * splat4(scale) - load4(reference + k)
-            total += difference * difference
-        out[row] = distance = sqrt(sum4(total) / 2)
+        scale = 1 / sqrt(squared_gap(spectrum, 1.0, reference, 0.0, work.features))
+        out[row] = distance = sqrt(squared_gap(spectrum, scale, reference, 1.0, work.features) / 2)
         if slopes.atoms and distance > 0:
             cosine = 1 - distance * distance
             for k in range(work.features):
@@ -292,7 +309,7 @@ cdef class Expansion:
         work.coefficients = self.scratch(count * work.block)
         work.coefficient_slopes = self.scratch(count * work.block)
         work.square = self.scratch(2 * work.width * work.width)
-        work.spectrum = self.scratch(work.features + work.width + 4)
+        work.spectrum = self.scratch(work.features + 16)
 
     cdef double* scratch(self, Py_ssize_t size) except NULL:
         """Zeros that start on a cache line."""
@@ -312,7 +329,7 @@ cdef class Expansion:
         double[::1] out, double[:, ::1] gradient,
     ):
         """Each centre's distance to a unit vector. `gradient` lists the oxygens, then the hydrogens."""
-        cdef double* padded = self.scratch(padded4(self.work.features))
+        cdef double* padded = self.scratch(self.work.features + 16)
         cdef Slopes slopes = slopes_in(gradient)
         memcpy(padded, &reference[0], self.work.features * sizeof(double))
         cdef Found[2] found = [start_search(), start_search()]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def plugin_folder() -> str:
-    """The folder of the plugin, built if need be. A failure here must not break a run that has no use for it."""
+    """The plugin's folder, built if need be. A failure must not break a run that has no use for it."""
     _load_mpi()
     try:
         from .lammps_build import wheel_plugin

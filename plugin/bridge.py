@@ -5,13 +5,16 @@ import os
 import traceback
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from waterprint.errors import WaterprintError
 
-from .monitor import Monitor
+from .own_hdf5 import import_h5py
+
+if TYPE_CHECKING:
+    from .monitor import Monitor
 
 CLASSES = {"LammpsFix": "lammps_fix", "PlumedAction": "plumed_action"}
 
@@ -38,7 +41,7 @@ class Reply(ctypes.Structure):
     _fields_ = (("result", ctypes.c_char_p), ("log", ctypes.c_char_p), ("error", ctypes.c_char_p))
 
 
-_monitors: dict[int, Monitor] = {}
+_monitors: dict[int, "Monitor"] = {}
 _texts: list[bytes] = []
 
 
@@ -51,6 +54,7 @@ def _entry(owner: int, method: bytes, fields: Any, count: int, reply: Any) -> No
     try:
         arguments = {field.name.decode(): field.value() for field in fields[:count]}
         if name in CLASSES:
+            import_h5py()
             _monitors[owner] = getattr(import_module(f".{CLASSES[name]}", __package__), name)()
             name = "configure"
         if name == "close":

@@ -76,7 +76,8 @@ def _compile(build: Build, macros: Mapping[str, str | int], folder: Path) -> Pat
             )
         except FileNotFoundError:
             raise WaterprintError(
-                f"building the plugin needs the C++ compiler {build.compiler[0]}: install it, or name another in CXX"
+                f"building the plugin needs the C++ compiler {build.compiler[0]}: "
+                "install it, or name another in CXX"
             ) from None
         if done.returncode:
             lines = done.stderr.splitlines()
@@ -93,9 +94,10 @@ def _python_macros() -> dict[str, str]:
     libraries = [str(path) for folder in folders for path in sorted(Path(folder).glob(pattern))]
     # A host may have started an interpreter of its own, which knows nothing of this environment.
     site = sysconfig.get_path("purelib")
+    bridge = f"__import__('{__package__}.bridge', fromlist='_')"
     return {
         "PYTHON_PROGRAM": sys.executable,
         "PYTHON_VERSION": version,
         "PYTHON_LIBRARY": libraries[0] if libraries else "",
-        "PYTHON_IMPORT": f"__import__('site').addsitedir({site!a}); __import__('{__package__}.bridge', fromlist='_')",
+        "PYTHON_IMPORT": f"__import__('site').addsitedir({site!a}); {bridge}",
     }

@@ -32,7 +32,7 @@ class LocalAtoms:
 
     @property
     def traits(self) -> Floats:
-        """What must stay the same for an atom to keep its part: its type, mass and membership of the group."""
+        """What must stay the same for an atom to keep its part: its type, mass and place in the group."""
         return np.stack([self.types, self.masses, self.groups & self.group != 0], axis=1)
 
     @property

@@ -52,8 +52,8 @@ class PlumedAction(Monitor):
         blind = [name for name in self.names if DESCRIPTORS[name].needs_solutes]
         if blind and len(self.atoms.ids) < total and not solutes_named:
             raise WaterprintError(
-                f"{blind[0]} depends on every real atom, and {total - len(self.atoms.ids)} atoms are not listed: "
-                "list the solutes in SOLUTES=, or write SOLUTES=none if the rest are virtual sites"
+                f"{blind[0]} depends on every real atom, and {total - len(self.atoms.ids)} atoms are not "
+                "listed: list the solutes in SOLUTES=, or write SOLUTES=none if the rest are virtual sites"
             )
         self.stride, self.periodic = stride, bool(periodic)
         self.angstroms, self.picoseconds = 10 * nanometres, picoseconds

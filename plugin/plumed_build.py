@@ -51,7 +51,7 @@ def plugin_for(program: Path) -> Path:
         ],
         stamp=str(program.stat().st_mtime_ns),
     )
-    # Conda's own mpicxx names a compiler that is seldom installed, and there mpi.h lies beside PLUMED's headers.
+    # Conda's mpicxx names a compiler that is seldom installed, and its mpi.h lies beside PLUMED's headers.
     compiler = shlex.split(configuration.get("CXX", ""))
     if compiler and shutil.which(compiler[0]) and not (includes / "mpi.h").exists():
         build = replace(build, compiler=compiler)

@@ -18,11 +18,11 @@ def new_figure(
 ) -> tuple[Figure, Any]:
     """A figure and its (rows, columns) array of axes. `shared` goes to `subplots`, as in sharex=True."""
     figure = Figure((width, height or min(0.75 * width / columns, 3.0) * rows + 0.3), layout="constrained")
-    style = {"font.size": 8.5, "axes.prop_cycle": matplotlib.cycler(color=COLOURS)}
-    with matplotlib.rc_context(style):
+    with matplotlib.rc_context({"font.size": 8.5}):
         axes = figure.subplots(rows, columns, squeeze=False, **shared)
     for panel in axes.flat:
         panel.spines[["top", "right"]].set_visible(False)
+        panel.set_prop_cycle(color=COLOURS)
         panel.tick_params(labelsize=8)
     return figure, axes
 

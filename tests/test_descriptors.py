@@ -181,7 +181,7 @@ def test_rows_pick_molecules_but_not_neighbours():
 
 def test_values_that_do_not_exist_are_nan():
     three = systems.of_molecules(
-        systems.molecules_of(systems.liquid())[:1] + [[[0]], [[10]], [[1e6]]], None, False
+        systems.molecules_of(systems.liquid())[:1] + np.array([0, 10, 1e6])[:, None, None], None, False
     )
     values = wp.describe(three, DESCRIPTORS)
     for name in ("q_tet", "s_k", "lsi", "d5", "zeta", "q4", "q6_avg"):

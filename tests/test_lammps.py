@@ -165,10 +165,8 @@ def test_types_stand_in_for_masses(tmp_path, masses, types):
 
 def test_users_choose_what_is_stored(tmp_path):
     keywords = "descriptors cn d_ice cn_radius 3.2 soap_sigma 1 soap_centres O soap_sample all"
-    output = run(
-        tmp_path,
-        f"{WATER}{FIX} {keywords}\nfix b all waterprint 1 file bare.h5md positions no soap_sample none\nrun 20",
-    )
+    least = "fix b all waterprint 1 file bare.h5md positions no soap_sample none"
+    output = run(tmp_path, f"{WATER}{FIX} {keywords}\n{least}\nrun 20")
     stored, bare = wp.open(tmp_path / "run.h5md"), wp.open(tmp_path / "bare.h5md")
     assert (stored.settings.cn_radius, stored.settings.soap) == (3.2, wp.Soap(sigma=1.0))
     assert stored.soap.vectors.shape == (3, 216, 1470)

@@ -16,7 +16,8 @@ from waterprint.plugin.lammps_build import wheel_folder
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_conda_forges_lammps_stores_the_same(tmp_path, conda_hosts, ranks):
     run(tmp_path, f"{MW}{FIX.replace('run.', 'wheel.')}\nrun 10")
-    run(tmp_path, f"{MW}{FIX}\nrun 10", host=str(conda_hosts / "lammps/bin/lmp"), ranks=ranks)
+    output = run(tmp_path, f"{MW}{FIX}\nrun 10", host=str(conda_hosts / "lammps/bin/lmp"), ranks=ranks)
+    assert "h5py is running against" not in output  # this host links an HDF5 of its own
     stored = wp.open(tmp_path / "run.h5md")
     assert stored.state == "closed"
     np.testing.assert_allclose(stored["d_ice"], wp.open(tmp_path / "wheel.h5md")["d_ice"], atol=1e-5)

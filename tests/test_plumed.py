@@ -227,7 +227,8 @@ def test_a_restraint_conserves_energy_on_any_number_of_ranks(with_lammps, tmp_pa
             hold: RESTRAINT ARG=w.* AT=0.24,0.52,0.7 KAPPA={kappa},{kappa},{kappa}
             PRINT ARG=hold.bias FILE=COLVAR STRIDE=5
         """
-        script = f"{MW}timestep 2\nPLUMED\nfix_modify plumed energy no\nthermo_style custom step etotal\nthermo 5\nrun 200"
+        script = f"{MW}timestep 2\nPLUMED\nfix_modify plumed energy no\n"
+        script += "thermo_style custom step etotal\nthermo 5\nrun 200"
         own = thermo(with_lammps(script, actions, ranks=ranks))[:, 1]
         bias = np.loadtxt(tmp_path / "COLVAR")[:, 1]
         return own + bias, bias

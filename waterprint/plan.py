@@ -50,8 +50,8 @@ class Plan:
         sample = min(self.soap_sample, molecules)
         if 4 * sample * soap.size(beads) > LARGEST_SOAP_SAMPLE:
             raise WaterprintError(
-                f"SOAP vectors for {sample} molecules would take over 1 GiB a frame: set soap_sample to at most "
-                f"{LARGEST_SOAP_SAMPLE // (4 * soap.size(beads))}"
+                f"SOAP vectors for {sample} molecules would take over 1 GiB a frame: "
+                f"set soap_sample to at most {LARGEST_SOAP_SAMPLE // (4 * soap.size(beads))}"
             )
         names = tuple(choose(self.descriptors, beads))
         return replace(

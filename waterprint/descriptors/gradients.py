@@ -27,9 +27,9 @@ class Mean:
 def gradients(
     system: Any, names: Iterable[str], *, rows: ArrayLike | None = None, **settings: Any
 ) -> dict[str, Mean]:
-    """Each named descriptor's mean over the waters, with its gradient and virial. Arguments are as for `describe`.
+    """Each named descriptor's mean over the waters, with its gradient and virial.
 
-    These have one: s_k, d5, cn, q_tet_smooth, q6_smooth and d_ice_smooth.
+    The arguments are as for `describe`. These have a gradient: s_k, d5, cn, q_tet_smooth, q6_smooth and d_ice_smooth.
     """
     frame, group_rows = as_frame(system)
     around, chosen = Surroundings(frame), choose(names, frame.water.beads)
@@ -56,9 +56,8 @@ def means(
         value, skipped = DESCRIPTORS[name].summarise(np.concatenate([values[name] for values, _ in shares]))
         results[name] = Mean(value)
         if name in sloped:
-            total = frame.lattice.turned_back(
-                sum(theirs[name] for _, theirs in shares) / max(len(rows) - skipped, 1)
-            )
+            total = np.sum([theirs[name] for _, theirs in shares], axis=0) / max(len(rows) - skipped, 1)
+            total = frame.lattice.turned_back(total)
             gradient = np.zeros((len(frame), 3))
             gradient[atoms] = total[3:]
             results[name] = Mean(value, gradient, frame.lattice.turned_back(total[:3].T).T)

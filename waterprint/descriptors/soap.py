@@ -74,7 +74,7 @@ class Soap:
             first = frame.hydrogens.start[rows]
             whole = frame.hydrogens.start[rows + 1] - first == 2
             centres = centres.repeat(3, axis=1)
-            centres[whole, 1:] += frame.hydrogens.vectors[first[whole, None] + [0, 1]]
+            centres[whole, 1:] += frame.hydrogens.vectors.take(np.add.outer(first[whole], (0, 1)), axis=0)
         basis, grids = self.basis(fade), around.species_grids
         out = np.empty((len(rows), self.size(frame.water.beads)))
         map_slices(lambda part: Expansion(basis, grids).spectra(centres[part], out[part]), len(rows), 32)

@@ -36,7 +36,8 @@ class Condition:
         except (SyntaxError, ValueError, TypeError, OverflowError):
             raise WaterprintError(
                 f"cannot read the selection {text[:LONGEST]!r}: compare descriptors with numbers by "
-                "<, <=, >, >=, == or !=, and join with and, or, not, as in 'solute_distance < 3.5 and q_tet > 0.8'"
+                "<, <=, >, >=, == or !=, and join with and, or, not, "
+                "as in 'solute_distance < 3.5 and q_tet > 0.8'"
             ) from None
 
     def __call__(self, values: Callable[[str], np.ndarray]) -> np.ndarray:

@@ -103,7 +103,7 @@ class Header:
         found = file["parameters"].attrs.get("format_version") if "parameters" in file else None
         if found is None or "parameters/system" not in file:
             raise WaterprintError(
-                f"{file.filename} was not written by Waterprint. `waterprint analyze` reads other trajectories"
+                f"{file.filename} was not written by Waterprint. `waterprint analyze` reads trajectories"
             )
         if found > FORMAT_VERSION:
             raise WaterprintError(

@@ -1,0 +1,55 @@
+"""Runs LAMMPS for the benchmarks, with this project's own force fields."""
+
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from importlib.resources import as_file, files
+from pathlib import Path
+
+from waterprint.plugin.launch import lammps_command
+
+
+@dataclass(frozen=True)
+class Job:
+    loops: list[float]  # s, for each run
+    ours: list[float]  # s that the fix says it took
+    peak: float  # MB, of the largest process
+
+
+def run_water(folder: Path, model: str, copies: int, commands: str, ranks: int = 1, threads: int = 1) -> Job:
+    """Melt 216 molecules, tile them `copies` times along each axis, and go on with `commands`."""
+    with as_file(files("waterprint.inputs")) as inputs:
+        shutil.copytree(inputs, folder, dirs_exist_ok=True)
+    start = "variable system string bulk\ninclude parts/settings.in\n"
+    if not (folder / f"{model}.liquid").exists():
+        melt = "include parts/liquid.in\ninclude parts/${family}.in\ninclude parts/start.in\n"
+        _run(
+            folder,
+            model,
+            f"{start}{melt}fix heat all nvt temp 300 300 100\nrun 1500\nwrite_restart {model}.liquid",
+        )
+    tiled = f"read_restart {model}.liquid\nreplicate {copies} {copies} {copies}\nreset_timestep 0\n"
+    return _run(folder, model, f"{start}{tiled}include parts/${{family}}.in\n{commands}", ranks, threads)
+
+
+def _run(folder: Path, model: str, script: str, ranks: int = 1, threads: int = 1) -> Job:
+    (folder / "job.in").write_text(script + "\n")
+    command, environment = lammps_command(ranks=ranks)
+    arguments = ["-in", "job.in", "-var", "model", model, "-var", "molecules", "216"]
+    environment["OMP_NUM_THREADS"] = str(threads)
+    with subprocess.Popen(
+        [*command, *arguments], cwd=folder, env=environment, stdout=subprocess.PIPE, text=True
+    ) as child:
+        assert child.stdout is not None
+        log = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise RuntimeError(log)
+    for output in folder.glob("*.h5md"):
+        output.unlink()
+    loops, ours = (
+        list(map(float, re.findall(rf"{words} (\S+)", log))) for words in ("Loop time of", "Waterprint: took")
+    )
+    return Job(loops, ours, usage.ru_maxrss / 1e3)
