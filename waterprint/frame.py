@@ -1,7 +1,6 @@
 """One configuration of atoms."""
 
 from collections.abc import Sequence
-from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -54,8 +53,8 @@ class Frame:
         self, positions: ArrayLike, cell: ArrayLike | None, step: int | None = None, time: float | None = None
     ) -> "Frame":
         """The same atoms and the same water, elsewhere: another frame of this run."""
-        other = copy(self)
-        other._water = self.water
+        other = object.__new__(Frame)
+        other.elements, other.pbc, other.bonds, other._water = self.elements, self.pbc, self.bonds, self.water
         other._place(positions, cell, step, time)
         return other
 
@@ -67,7 +66,6 @@ class Frame:
         self.lattice = Lattice.of(self.cell, self.pbc)
         self.step, self.time = step, time
         self._hydrogens: Hydrogens | None = None
-        self.__dict__.pop("turned_positions", None)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -144,10 +142,10 @@ def _checked_positions(positions: ArrayLike, count: int) -> Floats:
 def _checked_cell(cell: ArrayLike | None, pbc: Flags) -> Floats:
     if cell is None and pbc.any():
         raise WaterprintError("a periodic frame needs a cell: give one, or set pbc=False")
-    vectors = np.zeros((3, 3)) if cell is None else np.array(cell, float)
+    vectors = np.zeros((3, 3)) if cell is None else np.array(cell, float, order="C")
     if vectors.shape == (3,):
         vectors = np.diag(vectors)
-    if vectors.shape != (3, 3) or not (np.abs(vectors) < FARTHEST).all():
+    if vectors.shape != (3, 3) or not np.abs(vectors).max() < FARTHEST:
         raise WaterprintError("the cell must be three finite vectors as rows, or three edge lengths")
     vectors.flags.writeable = False
     return vectors

@@ -24,19 +24,17 @@ class Lattice:
 
     @classmethod
     def of(cls, cell: Floats, pbc: Flags) -> "Lattice":
+        if all(pbc) and np.count_nonzero(cell) == 3 and min(cell.diagonal()) >= THINNEST_CELL:
+            return cls(cell, None)
         periodic = cell[pbc]
-        count = len(periodic)
         vectors, rotation = np.zeros((3, 3)), None
-        if count == 3 and np.count_nonzero(cell) == 3 and (np.diagonal(cell) > 0).all():
-            vectors[:] = cell
-        elif count:
+        if count := len(periodic):
             _require_width(np.linalg.svd(periodic, compute_uv=False).min(), 1e-6)
             rotation, triangle = np.linalg.qr(_shortened(periodic).T, mode="complete")
             signs = np.ones(3)
             signs[:count] = np.sign(np.diagonal(triangle))
             rotation = rotation * signs
             vectors[:count] = triangle.T * signs
-        if count:
             _require_width(np.diagonal(vectors)[:count].min(), THINNEST_CELL)
         return cls(vectors, rotation)
 

@@ -19,7 +19,7 @@ from .store.summary import STATES, histogram, summary_label
 
 BARS = np.array(list(" ▁▂▃▄▅▆▇█"))
 HISTOGRAM_VALUES = 5000  # taken from the latest frames
-FIXED_COLUMNS = 52  # characters that the names, numbers and padding take
+NUMBERS_WIDTH = 35  # characters that the numbers and the padding take
 
 
 def watch(path: Path, /, *, interval: float = 1.0, once: bool = False) -> None:
@@ -64,8 +64,8 @@ def _view(run: Run, state: str, first_seen: tuple[float, int] | None, width: int
     )
     if first_seen is None:
         return title
-    room = max(width - FIXED_COLUMNS, 16)
-    table = Table("", "latest", "over the run", "", "latest molecules", "", box=None, pad_edge=False)
+    room = max(width - NUMBERS_WIDTH - max((len(summary_label(name)) for name in run.names), default=0), 16)
+    table = Table("", "latest", "over the run", "", "molecules", "", box=None, pad_edge=False)
     table.columns[3].justify = "right"
     for name in run.names:
         series = run.mean(name)
@@ -75,9 +75,9 @@ def _view(run: Run, state: str, first_seen: tuple[float, int] | None, width: int
             summary_label(name),
             f"{series[-1]:.5g}",
             Text(_trace(series, room - room // 3), "cyan"),
-            Text(f"{edges[0]:.3g}", "dim"),
+            Text(f"{edges[:2].mean():.3g}", "dim"),
             Text("".join(BARS[np.ceil(8 * shares / (shares.max() or 1)).astype(int)]), "green"),
-            Text(f"{edges[-1]:.3g}", "dim"),
+            Text(f"{edges[-2:].mean():.3g}", "dim"),
         )
     return Group(title, _progress(run, first_seen), "", table)
 

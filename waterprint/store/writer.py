@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import h5py
 import numpy as np
@@ -22,6 +23,22 @@ METADATA_CACHE_BYTES = 2**18
 Record = Mapping[str, NDArray]
 
 
+class _Series(NamedTuple):
+    """HDF5's own handles, made once: h5py's indexing costs ten times as much, for each of thirty datasets."""
+
+    dataset: h5py.h5d.DatasetID
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    kind: h5py.h5t.TypeID
+    source: h5py.h5s.SpaceID
+    target: h5py.h5s.SpaceID
+
+    @classmethod
+    def of(cls, dataset: h5py.Dataset) -> "_Series":
+        spaces = dataset.id.get_space(), dataset.id.get_space()
+        return cls(dataset.id, dataset.shape[1:], dataset.dtype, dataset.id.get_type(), *spaces)
+
+
 class Writer:
     """A file under construction. It has a hidden name until `publish`, so `path` is never half made.
 
@@ -37,8 +54,7 @@ class Writer:
         try:
             self._reserve(64 * len(header.ids))
             self._datasets = {
-                name: (dataset.id, dataset.shape[1:], dataset.dtype)
-                for name, dataset in layout.lay_out(self._file, header).items()
+                name: _Series.of(dataset) for name, dataset in layout.lay_out(self._file, header).items()
             }
             _bound_metadata_cache(self._file)
             self._file.swmr_mode = True
@@ -81,16 +97,17 @@ class Writer:
         count = len(block[layout.STEP])
         self._reserve(count * self._frame_bytes)
         try:
-            # HDF5's own calls: h5py's indexing costs ten times as much, for each of thirty datasets.
-            for name, (dataset, shape, dtype) in self._datasets.items():
+            for name, (dataset, shape, dtype, kind, source, target) in self._datasets.items():
                 if name == layout.STEP:
                     self._file.flush()
                 data = np.ascontiguousarray(block[name], dtype).reshape(count, *shape)
-                dataset.set_extent((self.frames + count, *shape))
-                target = dataset.get_space()
+                extent = (self.frames + count, *shape)
+                dataset.set_extent(extent)
+                source.set_extent_simple(data.shape)
+                target.set_extent_simple(extent)
                 target.select_hyperslab((self.frames,) + (0,) * len(shape), data.shape)
-                dataset.write(h5py.h5s.create_simple(data.shape), target, data)
-            self._datasets[layout.STEP][0].flush()
+                dataset.write(source, target, data, kind)
+            self._datasets[layout.STEP].dataset.flush()
         except (OSError, RuntimeError) as error:
             raise WaterprintError(
                 f"cannot write to {self.path} after {self.frames} frames: {error}"
