@@ -1,4 +1,4 @@
-"""q_tet and q6 over a soft set of nearest neighbours, with their gradients.
+"""q_tet, q6 and q6_avg over a soft set of nearest neighbours, with their gradients.
 
 A neighbour's weight falls from 1 to 0 over a fixed width, around the radius at which the weights add up to
 the wanted number. Where the last neighbour in and the first one out lie further apart than that width, the
@@ -20,7 +20,17 @@ from slopes cimport Slopes, add_pair, slopes_in
 cdef enum:
     MOST = 1024  # neighbours with any weight
     FIRST = 36  # the place of degree 6 among the harmonics
+    ORDERS = 13
     PLACES = 49
+
+
+cpdef enum Stage:
+    TETRAHEDRAL
+    SIXFOLD
+    # The averaged q6 takes three passes.
+    MOMENTS  # fills the moments
+    AVERAGED  # gives the values, and the derivatives with respect to the weights and the moments
+    PULLED  # carries the latter back to the atoms
 
 
 cdef struct Soft:
@@ -31,6 +41,7 @@ cdef struct Soft:
     # The value's derivatives with respect to each weight and each direction.
     double by_weight[MOST]
     double by_direction[MOST][3]
+    double harmonics[MOST * PLACES]  # [neighbour / 4][place][neighbour % 4]
 
 
 cdef inline double weigh(Soft* soft, double radius, double fade, double* total_rate) noexcept nogil:
@@ -122,35 +133,83 @@ cdef inline double tetrahedral_order(const Found* near, Soft* soft) noexcept nog
     return 1 - 2.25 * strain
 
 
-cdef inline double sixfold_order(
-    const Harmonics* table, const Found* near, Soft* soft, int wanted, double* harmonics, bint with_slopes
+cdef inline void mean_moments(
+    const Harmonics* table, const Found* near, Soft* soft, int wanted, double* moments
 ) noexcept nogil:
-    """√(4π/13 Σ_m q_6m²), where q_6m is the weighted mean of Y_6m."""
-    cdef double moments[PLACES * 4]
-    cdef double sideways[12]
-    cdef double4 weighted
-    cdef double squares = 0, moment, order, scale
-    cdef int first, place, j, axis
-    memset(moments, 0, sizeof(moments))
+    """q_6m, the weighted mean of Y_6m."""
+    cdef double4 total[ORDERS]
+    cdef double* batch
+    cdef int first, m
+    memset(total, 0, sizeof(total))
     for first in range(0, soft.count, 4):
-        solid_harmonics(table, near.x + first, near.y + first, near.z + first, harmonics + first * PLACES, 4)
-        for place in range(4 * FIRST, 4 * PLACES, 4):
-            weighted = load4(soft.weight + first) * load4(harmonics + first * PLACES + place)
-            store4(moments + place, load4(moments + place) + weighted)
-    for place in range(4 * FIRST, 4 * PLACES, 4):
-        moment = sum4(load4(moments + place)) / wanted
-        store4(moments + place, splat4(moment))
-        squares += moment * moment
+        batch = soft.harmonics + first * PLACES
+        solid_harmonics(table, near.x + first, near.y + first, near.z + first, batch, 4)
+        for m in range(ORDERS):
+            total[m] += load4(soft.weight + first) * load4(batch + 4 * (FIRST + m))
+    for m in range(ORDERS):
+        moments[m] = sum4(total[m]) / wanted
+
+
+cdef inline double invariant(const double* moments, double* pulls) noexcept nogil:
+    """√(4π/13 Σ_m q_6m²), and its derivatives with respect to the moments."""
+    cdef double squares = 0, order
+    cdef int m
+    for m in range(ORDERS):
+        squares += moments[m] * moments[m]
     order = sqrt(4 * M_PI / 13 * squares)
-    scale = 4 * M_PI / (13 * order * wanted) if order else 0.0
-    for first in range(0, soft.count if with_slopes else 0, 4):
-        harmonic_slopes(table, near.x + first, near.y + first, near.z + first, moments, 4, sideways)
-        for j in range(first, first + 4):
-            soft.by_weight[j] = 0
-            for place in range(4 * FIRST, 4 * PLACES, 4):
-                soft.by_weight[j] += scale * moments[place] * harmonics[first * PLACES + place + j - first]
+    for m in range(ORDERS):
+        pulls[m] = order * moments[m] / squares if squares else 0.0
+    return order
+
+
+cdef inline void pull_back_moments(
+    const Harmonics* table, const Found* near, Soft* soft, int wanted, const double* pulls
+) noexcept nogil:
+    """From derivatives with respect to the moments to those of the weights and directions."""
+    cdef double weights[PLACES * 4]
+    cdef double sideways[12]
+    cdef double4 total
+    cdef int first, m, j, axis
+    memset(weights, 0, sizeof(weights))
+    for m in range(ORDERS):
+        store4(weights + 4 * (FIRST + m), splat4(pulls[m] / wanted))
+    for first in range(0, soft.count, 4):
+        total = splat4(0.0)
+        for m in range(4 * FIRST, 4 * PLACES, 4):
+            total += load4(weights + m) * load4(soft.harmonics + first * PLACES + m)
+        store4(soft.by_weight + first, total)
+        harmonic_slopes(table, near.x + first, near.y + first, near.z + first, weights, 4, sideways)
+        for j in range(4):
             for axis in range(3):
-                soft.by_direction[j][axis] = scale * soft.weight[j] * sideways[4 * axis + j - first]
+                soft.by_direction[first + j][axis] = soft.weight[first + j] * sideways[4 * axis + j]
+
+
+cdef inline double averaged_order(
+    const Found* near, Soft* soft, int centre, int wanted, const double* moments, double* moment_pulls
+) noexcept nogil:
+    """q6 of the weighted mean of a centre's moments and its neighbours'. Adds to any `moment_pulls`."""
+    cdef double mean[ORDERS]
+    cdef double pulls[ORDERS]
+    cdef double order
+    cdef Py_ssize_t own = ORDERS * <Py_ssize_t> centre, other
+    cdef int j, m
+    for m in range(ORDERS):
+        mean[m] = moments[own + m] / (wanted + 1)
+    for j in range(soft.count):
+        other = ORDERS * <Py_ssize_t> near.index[j]
+        for m in range(ORDERS):
+            mean[m] += soft.weight[j] * moments[other + m] / (wanted + 1)
+    order = invariant(mean, pulls)
+    if moment_pulls:
+        for m in range(ORDERS):
+            pulls[m] /= wanted + 1
+            moment_pulls[own + m] += pulls[m]
+        for j in range(soft.count):
+            other = ORDERS * <Py_ssize_t> near.index[j]
+            soft.by_weight[j] = soft.by_direction[j][0] = soft.by_direction[j][1] = soft.by_direction[j][2] = 0
+            for m in range(ORDERS):
+                soft.by_weight[j] += pulls[m] * moments[other + m]
+                moment_pulls[other + m] += soft.weight[j] * pulls[m]
     return order
 
 
@@ -177,40 +236,55 @@ cdef inline void add_slopes(const Found* near, const Soft* soft, int centre, Slo
         add_pair(slopes, centre, near.index[k], vector, slope)
 
 
-cdef vectorised fill_orders(
-    const Cells* cells, const Harmonics* table, const int[::1] centres, int wanted, double fade,
-    Found* near, Soft* soft, double* harmonics, double[::1] out, Slopes slopes,
+cdef vectorised run_stage(
+    Stage stage, const Cells* cells, const Harmonics* table, const int[::1] centres, int wanted, double fade,
+    Found* near, Soft* soft, double[::1] out, Slopes slopes, double* moments, double* moment_pulls,
 ) noexcept nogil:
-    cdef Py_ssize_t row
+    cdef double own[ORDERS]
+    cdef double pulls[ORDERS]
+    cdef Py_ssize_t row, place
     for row in range(centres.shape[0]):
+        place = ORDERS * <Py_ssize_t> centres[row]
         if not find_soft_nearest(cells, centres[row], wanted, fade, near, soft):
             if near.trouble:
                 return
             out[row] = NAN
             continue
-        if table:
-            out[row] = sixfold_order(table, near, soft, wanted, harmonics, slopes.atoms != NULL)
-        else:
+        if stage == Stage.TETRAHEDRAL:
             out[row] = tetrahedral_order(near, soft)
+        elif stage == Stage.AVERAGED:
+            out[row] = averaged_order(near, soft, centres[row], wanted, moments, moment_pulls)
+        else:
+            mean_moments(table, near, soft, wanted, moments + place if stage == Stage.MOMENTS else &own[0])
+            if stage == Stage.SIXFOLD:
+                out[row] = invariant(own, pulls)
+            if slopes.atoms:
+                pull_back_moments(
+                    table, near, soft, wanted, &pulls[0] if stage == Stage.SIXFOLD else moment_pulls + place
+                )
         if slopes.atoms:
             add_slopes(near, soft, centres[row], slopes)
 
 
 def smooth_order(
-    grid, const int[::1] centres, bint sixfold, int wanted, double fade,
-    double[::1] out, double[:, ::1] gradient,
+    Stage stage, grid, const int[::1] centres, int wanted, double fade, double[::1] out,
+    double[:, ::1] gradient, double[:, ::1] moments=None, double[:, ::1] moment_pulls=None,
 ):
-    """Fill `out` with q6 over `wanted` neighbours, or else with q_tet, and add to any `gradient`."""
+    """Fill `out` over `wanted` neighbours, and add to any `gradient`.
+
+    `moments` and `moment_pulls` have 13 columns for each point of the grid.
+    """
     cdef const Cells* cells = cells_of(grid)
     cdef Slopes slopes = slopes_in(gradient)
-    cdef double[::1] harmonics = np.empty(MOST * PLACES)
-    cdef Soft soft
+    cdef double[::1] room = np.empty(sizeof(Soft) // 8)
+    cdef double* moment_data = NULL if moments is None else &moments[0, 0]
+    cdef double* pull_data = NULL if moment_pulls is None else &moment_pulls[0, 0]
     cdef Harmonics table
     prepare_harmonics(&table, 6)
     cdef Found near = start_search()
     with nogil:
-        fill_orders(
-            cells, &table if sixfold else NULL, centres, wanted if sixfold else 4, fade, &near, &soft,
-            &harmonics[0], out, slopes,
+        run_stage(
+            stage, cells, &table, centres, wanted, fade, &near, <Soft*> &room[0], out, slopes, moment_data,
+            pull_data,
         )
     end_search(&near)

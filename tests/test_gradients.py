@@ -37,7 +37,7 @@ def test_gradients_and_virials_match_finite_differences(name, system):
         assert -(mean.virial * strain).sum() == pytest.approx(expected, rel=1e-4, abs=2e-8)
 
 
-@pytest.mark.parametrize("name", ["q_tet", "q6", "d_ice"])
+@pytest.mark.parametrize("name", ["q_tet", "q6", "q6_avg", "d_ice"])
 def test_smooth_forms_follow_the_sharp_ones_without_their_jumps(liquid, name):
     smooth = f"{name}_smooth"
     values = wp.describe(liquid, [name, smooth])
@@ -54,9 +54,8 @@ def test_smooth_forms_follow_the_sharp_ones_without_their_jumps(liquid, name):
 
 
 def test_smooth_forms_are_the_sharp_ones_where_shells_lie_apart():
-    values = wp.describe(systems.ice(), ["q_tet", "q_tet_smooth", "q6", "q6_smooth"])
-    np.testing.assert_allclose(values["q_tet_smooth"], values["q_tet"], 1e-12)
-    np.testing.assert_allclose(values["q6_smooth"], values["q6"], 1e-12)
+    for name in ("q_tet", "q6", "q6_avg"):
+        np.testing.assert_allclose(*wp.describe(systems.ice(), [name, f"{name}_smooth"]).values(), 1e-12)
 
 
 def test_threads_change_no_gradient(monkeypatch):

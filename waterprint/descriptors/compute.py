@@ -49,6 +49,7 @@ def compute(
     order = around.spatial_order(rows)
     for function in dict.fromkeys(DESCRIPTORS[name].function for name in names):
         family = [name for name in names if DESCRIPTORS[name].function is function]
-        for name, column in function(Request(around, rows[order], family, settings, gradients or {})).items():
+        sums = {name: total for name, total in (gradients or {}).items() if name in family}
+        for name, column in function(Request(around, rows[order], family, settings, sums)).items():
             values[name][order] = column
     return values

@@ -29,7 +29,7 @@ def gradients(
 ) -> dict[str, Mean]:
     """Each named descriptor's mean over the waters, with its gradient and virial.
 
-    The arguments are as for `describe`. s_k, d5, cn and the three smooth forms have a gradient.
+    The arguments are as for `describe`. s_k, d5, cn and the smooth forms have a gradient.
     """
     frame, group_rows = as_frame(system)
     around, chosen = Surroundings(frame), choose(names, frame.water.beads)

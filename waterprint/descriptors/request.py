@@ -32,7 +32,7 @@ class Request:
         values = {name: np.empty(len(self.rows)) for name in self.names}
 
         def share(part: slice) -> Values:
-            own = {name: np.zeros_like(self.gradients[name]) for name in values if name in self.gradients}
+            own = {name: np.zeros_like(total) for name, total in self.gradients.items()}
             kernel(self.rows[part], {name: column[part] for name, column in values.items()}, own)
             return own
 

@@ -15,7 +15,7 @@ class Settings:
     cn_radius: float = bounded(3.7, 1.0, 10.0, "Radius of cn's switching function")
     hb_length: float = bounded(3.5, 1.0, 10.0, "Longest O–O distance of a hydrogen bond")
     hb_angle: float = bounded(30.0, 1.0, 180.0, "Widest H–O–O angle of a hydrogen bond")
-    q_neighbours: int = bounded(4, 1, 100, "Nearest neighbours in q4, q6, q6_avg and q6_smooth")
+    q_neighbours: int = bounded(4, 1, 100, "Nearest neighbours in q4 and the forms of q6")
     ice_cutoff: float = bounded(3.5, 1.0, 10.0, "Radius of a bond in ice and ice_cluster")
     fade: float = bounded(0.5, 0.05, 2.0, "Width over which neighbours fade out of the smooth forms")
     surface_width: float = bounded(2.4, 1.5, 10.0, "Width of the Gaussians behind the surface")

@@ -11,7 +11,8 @@ from ..errors import WaterprintError, unknown
 from .bond_order import ICE_CLASSES, chill_plus, is_ice, steinhardt
 from .ice_distance import ice_distance, smooth_ice_distance
 from .request import Request, Values
-from .shell import shell_descriptors, smooth_shell_descriptors
+from .shell import shell_descriptors
+from .smooth import smooth_averaged_order, smooth_orders
 from .space import LAYERS, depth_and_layer, solute_distance, voronoi_density
 
 
@@ -78,8 +79,9 @@ _TABLE = [
     Descriptor(
         "solute_distance", "Distance to the nearest solute atom", solute_distance, 1, needs_solutes=True
     ),
-    Descriptor("q_tet_smooth", "Continuous q_tet", smooth_shell_descriptors, has_gradient=True),
-    Descriptor("q6_smooth", "Continuous q6", smooth_shell_descriptors, has_gradient=True),
+    Descriptor("q_tet_smooth", "Continuous q_tet", smooth_orders, has_gradient=True),
+    Descriptor("q6_smooth", "Continuous q6", smooth_orders, has_gradient=True),
+    Descriptor("q6_avg_smooth", "Continuous q6_avg", smooth_averaged_order, has_gradient=True),
     Descriptor(
         "d_ice_smooth", "Continuous d_ice", smooth_ice_distance, has_gradient=True, moves_hydrogens=True
     ),
