@@ -206,7 +206,8 @@ cdef inline double averaged_order(
             moment_pulls[own + m] += pulls[m]
         for j in range(soft.count):
             other = ORDERS * <Py_ssize_t> near.index[j]
-            soft.by_weight[j] = soft.by_direction[j][0] = soft.by_direction[j][1] = soft.by_direction[j][2] = 0
+            soft.by_weight[j] = 0
+            memset(soft.by_direction[j], 0, 3 * sizeof(double))
             for m in range(ORDERS):
                 soft.by_weight[j] += pulls[m] * moments[other + m]
                 moment_pulls[other + m] += soft.weight[j] * pulls[m]

@@ -41,6 +41,8 @@ class PlumedAction(Monitor):
     ) -> str:
         """Returns the components' names. `nanometres` and `picoseconds` are PLUMED's units."""
         self.join_ranks(**ranks)
+        if replica:
+            self.threads = 1
         if stride < 1:
             raise WaterprintError(f"STRIDE must be 1 or more, not {stride}")
         pairs = words.split("\0")

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from .information import select_features as select_features
     from .information import soap_of as soap_of
     from .information import study_imbalance as study_imbalance
+    from .report import write_report as write_report
+    from .surface_command import write_mesh as write_mesh
+    from .surface_profile import depth_profile as depth_profile
     from .topology import L1NPI as L1NPI
     from .topology import ImageSeries as ImageSeries
     from .topology import TopologySettings as TopologySettings
@@ -43,6 +46,9 @@ __getattr__, __dir__ = exports(
             "soap_of",
             "study_imbalance",
         ],
+        "report": ["write_report"],
+        "surface_command": ["write_mesh"],
+        "surface_profile": ["depth_profile"],
         "topology": [
             "ImageSeries",
             "L1NPI",

@@ -25,6 +25,11 @@ def conda_hosts():
 
 
 @pytest.fixture
+def ovito():
+    pytest.importorskip("ovito", reason="OVITO needs the system's OpenGL libraries", exc_type=ImportError)
+
+
+@pytest.fixture
 def liquid():
     return systems.liquid()
 

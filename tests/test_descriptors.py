@@ -92,7 +92,7 @@ def test_steinhardt_matches_freud(system, count):
         np.testing.assert_allclose(ours[name], peer.particle_order, atol=2e-5)
 
 
-def test_ice_classes_and_clusters_match_ovito():
+def test_ice_classes_and_clusters_match_ovito(ovito):
     from ovito.data import DataCollection
     from ovito.modifiers import ChillPlusModifier, ClusterAnalysisModifier
 

@@ -61,7 +61,7 @@ def test_extended_xyz_has_whole_molecules_in_the_cell(path, tmp_path):
     assert wp.describe(atoms, ["d5"])["d5"] == pytest.approx(run["d5"][2], abs=1e-5)
 
 
-def test_ovito_loads_extended_xyz(path, tmp_path):
+def test_ovito_loads_extended_xyz(path, tmp_path, ovito):
     from ovito.io import import_file
 
     export(path, output=tmp_path / "a.xyz", where=SHELL)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .readers import read as read
     from .store.run import Run as Run
     from .store.run import open as open
+    from .surface import find_surface as find_surface
 
 __version__ = "0.1.0"
 
@@ -33,5 +34,6 @@ __getattr__, __dir__ = exports(
         "parallel": ["Parallel"],
         "readers": ["read"],
         "store.run": ["Run", "open"],
+        "surface": ["find_surface"],
     },
 )

@@ -45,5 +45,5 @@ def smooth_averaged_order(request: Request) -> Values:
         return run(Stage.AVERAGED, request, moments)
     pulls = np.zeros_like(moments)
     values = run(Stage.AVERAGED, replace(request, gradients=request.gradients | {"moments": pulls}), moments)
-    run(Stage.PULLED, replace(request, rows=grid.order[pulls.any(axis=1)[grid.order]]), moments, pulls)
+    run(Stage.PULLED, replace(request, rows=grid.order[pulls[grid.order].any(axis=1)]), moments, pulls)
     return values
