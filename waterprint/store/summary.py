@@ -23,7 +23,8 @@ def facts(run: Run) -> dict[str, str]:
     if len(run.rows) < len(header.water):
         lines["Water"] += f"; {len(run.rows)} stored"
     if run.where:
-        lines["Selection"] = run.where
+        count = sum(map(np.count_nonzero, run.selected)) / max(len(run), 1)
+        lines["Selection"] = f"{run.where}; {count:.6g} molecules a frame"
     if len(run):
         lines["Frames"] += f", steps {run.steps[0]} to {run.steps[-1]}"
         if np.isfinite(run.times).all():
