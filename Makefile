@@ -18,7 +18,7 @@ test: .venv/.test $(if $(CONDA),hosts)
 lint: .venv/.lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint cython_ext/*.pyx cython_ext/*.pxd
+	PATH="$(BIN):$$PATH" cython-lint cython_ext/*.pyx cython_ext/*.pxd
 	$(BIN)/mypy waterprint plugin postproc inputs
 
 benchmark: .venv/.benchmark
