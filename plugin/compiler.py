@@ -99,5 +99,6 @@ def _python_macros() -> dict[str, str]:
         "PYTHON_PROGRAM": sys.executable,
         "PYTHON_VERSION": version,
         "PYTHON_LIBRARY": libraries[0] if libraries else "",
+        "PYTHON_SITE": ascii(site),
         "PYTHON_IMPORT": f"__import__('site').addsitedir({site!a}); {bridge}",
     }

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <dlfcn.h>
+#include <filesystem>
 #include <initializer_list>
 #include <stdexcept>
 #include <string>
@@ -70,12 +71,21 @@ inline void start_python()
   if (python_function<int()>("Py_IsInitialized")()) return;
 
   setenv("OPENBLAS_NUM_THREADS", "1", 0);    // or NumPy starts a thread per core on every rank
-  wchar_t *program = python_function<wchar_t *(const char *, size_t *)>("Py_DecodeLocale")(PYTHON_PROGRAM, nullptr);
+  // A host's own libpython needs its own standard library, which Python looks for above the "program".
+  // Ours would crash it, unless they happened to be of the same patch release.
+  Dl_info library;
+  std::error_code missing;
+  dladdr(dlsym(RTLD_DEFAULT, "Py_IsInitialized"), &library);
+  const bool ours = std::filesystem::equivalent(library.dli_fname, PYTHON_LIBRARY, missing);
+  wchar_t *program = python_function<wchar_t *(const char *, size_t *)>("Py_DecodeLocale")(
+      ours ? PYTHON_PROGRAM : library.dli_fname, nullptr);
   python_function<void(wchar_t *)>("Py_SetProgramName")(program);
   struct sigaction on_interrupt;    // stays the host's, though importing signal takes it over
   sigaction(SIGINT, nullptr, &on_interrupt);
   python_function<void(int)>("Py_InitializeEx")(0);
-  python_function<int(const char *)>("PyRun_SimpleString")("import signal");
+  const auto run = python_function<int(const char *)>("PyRun_SimpleString");
+  run("import signal");
+  if (!ours) run("import sys; sys.path.insert(0, " PYTHON_SITE ")");
   sigaction(SIGINT, &on_interrupt, nullptr);
 }
 
