@@ -1,7 +1,7 @@
 """Values with forces: in Python beside featomic, and under `plumed driver` beside PLUMED's own variables.
 
-It needs `make hosts`. Conda-forge's PLUMED has no TETRA_ANGULAR; WATERPRINT_SYMFUNC can name a library of
-PLUMED 2.10's symfunc and adjmat modules to load, which adds that row.
+It needs `make hosts`. Conda-forge's PLUMED has no TETRA_ANGULAR; TETRA_PLUMED can name a program that has,
+which adds that row.
 """
 
 import os
@@ -83,11 +83,10 @@ def plumed_rows(folder: Path, frame: wp.Frame) -> Iterator[Row]:
     np.testing.assert_allclose(own, peer, 1e-5)
     yield Row("cn with forces, a step", f"{count} molecules", "PLUMED's COORDINATION", own_time, peer_time, 2)
 
-    if (library := os.environ.get("WATERPRINT_SYMFUNC")) and count < 2000:
-        tetra = (
-            f"LOAD FILE={library}\nt: TETRA_ANGULAR SPECIES={oxygens} CUTOFF=0.5\ns: MEAN ARG=t PERIODIC=NO"
-        )
-        (own_time, _), (peer_time, peer) = drive(folder, ours("q_tet_smooth")), drive(folder, tetra, frames=4)
+    if (program := os.environ.get("TETRA_PLUMED")) and count < 2000:
+        tetra = f"t: TETRA_ANGULAR SPECIES={oxygens} CUTOFF=0.5\ns: MEAN ARG=t PERIODIC=NO"
+        own_time, _ = drive(folder, ours("q_tet_smooth"))
+        peer_time, peer = drive(folder, tetra, frames=4, program=Path(program))
         np.testing.assert_allclose(drive(folder, ours("q_tet"), biased=False)[1][::10], peer, 1e-5)
         note = "PLUMED's is the sharp form, and is checked against q_tet."
         yield Row(
@@ -101,14 +100,16 @@ def plumed_rows(folder: Path, frame: wp.Frame) -> Iterator[Row]:
         )
 
 
-def drive(folder: Path, actions: str, biased: bool = True, frames: int = 40) -> tuple[float, np.ndarray]:
+def drive(
+    folder: Path, actions: str, biased: bool = True, frames: int = 40, program: Path = PLUMED
+) -> tuple[float, np.ndarray]:
     """A step's time by PLUMED's clock, but for the slowest, which has the start-up; and the values."""
     stride = 40 // frames
     bias = f"RESTRAINT ARG=s AT=0 KAPPA=1 STRIDE={stride}" if biased else ""
     (folder / "plumed.dat").write_text(
         f"{actions}\n{bias}\nPRINT ARG=s FILE=COLVAR FMT=%.9g STRIDE={stride}\n"
     )
-    command = [PLUMED, "--no-mpi", "driver", "--ixyz", "frames.xyz"]
+    command = [program, "--no-mpi", "driver", "--ixyz", "frames.xyz"]
     environment = os.environ | {"PLUMED_NUM_THREADS": "1", "PLUMED_MAXBACKUP": "0"}
     best = np.inf
     for _ in range(3):

@@ -5,7 +5,7 @@ from lanes cimport double4, less4, load4, select4, splat4, sum4, vectorised
 from search cimport (
     Cells, Found, cells_of, end_search, keep_within, position_of, scan, start_search, widen_to_nearest,
 )
-from slopes cimport Slopes, add_radial, slopes_in
+from slopes cimport RadialSums, Slopes, add_radial, add_radial4, end_radial_sums, slopes_in, start_radial_sums
 
 # Å. Takes in the fifth neighbour in both liquid and ice, so the search seldom has to widen.
 cdef double FIRST_REACH = 4.6
@@ -104,20 +104,20 @@ cdef inline double coordination(const Found* scanned, double radius) noexcept no
 cdef inline void coordination_slopes(
     const Found* scanned, double radius, int centre, Slopes slopes
 ) noexcept nogil:
-    cdef double s2, t, top, bottom, bottom_slope, slope
+    cdef double4 scale = splat4(1 / (radius * radius)), one = splat4(1.0), s2, t, top, bottom, rise, slope
+    cdef RadialSums sums
     cdef int k
-    for k in range(scanned.count):
-        s2 = scanned.r2[k] / (radius * radius)
-        if s2 < 4:
-            t = s2 * s2
-            top = 1 + t + t * t
-            bottom = top + t * t * t * (top + t * t * t)
-            bottom_slope = 1 + t * (2 + t * (3 + t * (4 + t * (5 + 6 * t))))
-            slope = ((1 + 2 * t) * bottom - top * bottom_slope) / (bottom * bottom)
-            add_radial(
-                slopes, centre, scanned.index[k], scanned.x[k], scanned.y[k], scanned.z[k],
-                slope * 4 * s2 / (radius * radius),
-            )
+    start_radial_sums(&sums)
+    for k in range(0, scanned.count, 4):
+        s2 = load4(scanned.r2 + k) * scale
+        t = s2 * s2
+        top = one + t + t * t
+        bottom = top + t * t * t * (top + t * t * t)
+        rise = splat4(3.0) + t * (splat4(4.0) + t * (splat4(5.0) + t * splat4(6.0)))
+        rise = one + t * (splat4(2.0) + t * rise)
+        slope = ((one + t + t) * bottom - top * rise) / (bottom * bottom) * splat4(4.0) * s2 * scale
+        add_radial4(slopes, &sums, scanned, k, select4(less4(s2, splat4(4.0)), slope, splat4(0.0)))
+    end_radial_sums(slopes, &sums, centre)
 
 
 cdef inline int donated(const Job* job, int donor, double x, double y, double z, double r2) noexcept nogil:

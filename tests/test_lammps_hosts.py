@@ -16,7 +16,10 @@ from waterprint.plugin.lammps_build import wheel_folder
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_conda_forges_lammps_stores_the_same(tmp_path, conda_hosts, ranks):
     run(tmp_path, f"{MW}{FIX.replace('run.', 'wheel.')}\nrun 10")
-    output = run(tmp_path, f"{MW}{FIX}\nrun 10", host=str(conda_hosts / "lammps/bin/lmp"), ranks=ranks)
+    (tmp_path / "sitecustomize.py").write_text("import _ctypes, os; print(os.__file__, _ctypes, flush=True)")
+    host, path = str(conda_hosts / "lammps/bin/lmp"), {"PYTHONPATH": str(tmp_path)}
+    output = run(tmp_path, f"{MW}{FIX}\nrun 10", host=host, ranks=ranks, env=path)
+    assert f"{sys.base_prefix}/lib/python3" not in output  # its libpython must keep to its own modules
     assert "h5py is running against" not in output  # this host links an HDF5 of its own
     stored = wp.open(tmp_path / "run.h5md")
     assert stored.state == "closed"

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .arrays import Flags, Floats, Indices
-from .elements import BEAD, VIRTUAL
+from .elements import BEAD, VIRTUAL, labelled
 from .errors import WaterprintError
 from .lattice import Lattice
 from .water import Hydrogens, Water, assign_hydrogens, find_water
@@ -118,7 +118,7 @@ def _checked_elements(elements: Sequence[str] | NDArray[np.str_]) -> NDArray[np.
     if labels.ndim != 1 or labels.dtype.kind != "U":
         raise WaterprintError('elements must be a list of symbols, such as ["O", "H", "H"]')
     labels = labels.astype(np.promote_types(labels.dtype, "U2"))
-    unusual = np.flatnonzero((labels != "H") & (labels != "O"))
+    unusual = np.flatnonzero(~(labelled(labels, "H") | labelled(labels, "O")))
     names, which = np.unique(labels[unusual], return_inverse=True)
     labels[unusual] = np.array([SYNONYMS.get(name.strip(), name.strip()) for name in names], str)[which]
     labels.flags.writeable = False

@@ -44,7 +44,7 @@ class Lattice:
     def turned_back(self, vectors: Floats) -> Floats:
         return vectors if self.rotation is None else vectors @ self.rotation.T
 
-    def grid(self, turned_positions: Floats, spacing: float = 3.6) -> Grid:
+    def grid(self, turned_positions: Floats, spacing: float = 5.0) -> Grid:
         return Grid(turned_positions, self.vectors, spacing)
 
     def shortest(self, turned_vectors: Floats) -> Floats:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ._kernels.grid import nearest_within
+from ._kernels.grid import Grid, nearest_within
 from .arrays import Floats, Indices
-from .elements import BEAD, VIRTUAL
+from .elements import BEAD, VIRTUAL, labelled
 from .errors import WaterprintError
 from .lattice import Lattice
 from .threads import map_slices
@@ -74,7 +74,7 @@ def assign_hydrogens(water: Water, positions: Floats, lattice: Lattice) -> Hydro
     points = positions.take(water.hydrogens, axis=0)
     if water.owners is None:
         heavy = positions.take(np.concatenate([water.oxygens, water.other_heavy]), axis=0)
-        owners, to_owner = _nearest(lattice, heavy, points)
+        owners, to_owner = _nearest(lattice.grid(heavy), points)
     else:
         owners = water.owners
         to_owner = lattice.shortest(positions.take(water.oxygens[owners], axis=0) - points)
@@ -89,26 +89,32 @@ def find_water(
     An atom that the topology gives no bond is bonded by distance. The frame's hydrogens come along when
     they fall out of the search.
     """
-    is_hydrogen, is_oxygen, is_bead = elements == "H", elements == "O", elements == BEAD
-    is_heavy = ~is_hydrogen & (elements != VIRTUAL)
+    is_hydrogen, is_oxygen, is_bead = (labelled(elements, label) for label in ("H", "O", BEAD))
+    is_heavy = ~(is_hydrogen | labelled(elements, VIRTUAL))
     heavy, hydrogens = _indices(is_heavy), _indices(is_hydrogen)
     if is_bead.any():
         return Water(_indices(is_bead), hydrogens[:0], None, _indices(is_heavy & ~is_bead), hydrogens), None
 
     heavy_points = positions.take(heavy, axis=0)
-    nearest, to_nearest = _nearest(lattice, heavy_points, positions.take(hydrogens, axis=0))
+    grid = lattice.grid(heavy_points)
+    nearest, to_nearest = _nearest(grid, positions.take(hydrogens, axis=0))
     partner = np.append(heavy, np.intc(-1))[nearest]  # the atom that each hydrogen is bonded to
     lengths2 = np.einsum("ij,ij->i", to_nearest, to_nearest)
     is_real = (nearest < 0) | (lengths2 > VIRTUAL_SITE_REACH**2) | ~is_oxygen[partner]
     is_hydrogen[hydrogens[~is_real]] = False
-    hydrogens, partner, to_nearest = hydrogens[is_real], partner[is_real], to_nearest[is_real]
+    hydrogens, partner, to_nearest = (
+        hydrogens[is_real],
+        partner[is_real],
+        to_nearest.compress(is_real, axis=0),
+    )
 
     # Two oxygens that touch are a peroxide or a clash; the hydrogens that each holds tell which.
-    touched, _ = _nearest(lattice, heavy_points, heavy_points, skip_self=True)
-    has_heavy_bond = np.zeros(len(elements), bool)
-    has_heavy_bond[heavy] = touched >= 0
     held = np.bincount(partner[partner >= 0], minlength=len(elements))
-    has_heavy_bond[heavy[(touched >= 0) & is_oxygen[heavy[touched]] & (held[heavy] >= 2)]] = False
+    asked = _indices((held[heavy] < 2) | ~is_oxygen[heavy].all())
+    touched, _ = _nearest(grid, heavy_points.take(asked, axis=0), skipped=asked)
+    clashes = is_oxygen[heavy[touched]] & (held[heavy[asked]] >= 2)
+    has_heavy_bond = np.zeros(len(elements), bool)
+    has_heavy_bond[heavy[asked]] = (touched >= 0) & ~clashes
 
     is_fixed = np.zeros(len(hydrogens), bool)
     if bonds is not None:
@@ -144,17 +150,14 @@ def _indices(flags: NDArray[np.bool_]) -> Indices:
     return np.flatnonzero(flags).astype(np.intc)
 
 
-def _nearest(
-    lattice: Lattice, targets: Floats, points: Floats, skip_self: bool = False
-) -> tuple[Indices, Floats]:
-    """For each point, the target within a bond's length that is nearest (or -1), and the vector to it."""
-    grid = lattice.grid(targets, spacing=5.0)
+def _nearest(grid: Grid, points: Floats, skipped: Indices | None = None) -> tuple[Indices, Floats]:
+    """For each point, the grid's nearest within a bond's length (or -1), and the vector to it."""
     count = len(points)
-    skipped = np.arange(count, dtype=np.intc) if skip_self else np.full(count, -1, np.intc)
+    own = np.full(count, -1, np.intc) if skipped is None else skipped
     nearest, vectors = np.empty(count, np.intc), np.empty((count, 3))
     map_slices(
         lambda part: nearest_within(
-            grid, points[part], skipped[part], LONGEST_BOND, nearest[part], vectors[part]
+            grid, points[part], own[part], LONGEST_BOND, nearest[part], vectors[part]
         ),
         count,
         smallest=4096,
