@@ -15,6 +15,7 @@ from test_lammps import FIX, assert_recomputes
 from test_lammps_scripts import steps_by_file
 
 import waterprint as wp
+from waterprint.store.layout import POSITIONS
 
 RESTART = f"read_restart saved.restart\n{MW_FORCES}"
 KILLS = int(os.environ.get("WATERPRINT_KILLS", 5))
@@ -44,6 +45,15 @@ def test_append_sets_later_frames_aside(tmp_path, checkpoint, options):
     np.testing.assert_array_equal(after["d5"][:3], before[:3])
     np.testing.assert_array_equal(wp.open(tmp_path / "run.after20-1.h5md")["d5"], before[3:])
     np.testing.assert_allclose(after.times, 0.005 * after.steps)
+
+
+def test_a_kill_between_the_two_renames_doubles_nothing(tmp_path):
+    run(tmp_path, f"{MW}{FIX}\nrun 10\nwrite_restart saved.restart\nrun 20")
+    before = (tmp_path / "run.h5md").read_bytes()
+    for _ in range(2):
+        (tmp_path / "run.h5md").write_bytes(before)
+        run(tmp_path, f"{RESTART}{FIX} append yes\nrun 0")
+    assert steps_by_file(tmp_path) == {"run.h5md": [0, 10], "run.after10-1.h5md": [20, 30]}
 
 
 def test_append_goes_on_in_the_segment_that_the_run_had_reached(tmp_path):
@@ -106,7 +116,7 @@ def test_kills_at_random_moments_lose_nothing(tmp_path):
     run(tmp_path, f"{MW}write_restart saved.restart")
     script = f"""{RESTART}
         fix wp all waterprint 1 file run.h5md append yes descriptors q_tet d5 soap_sample 2
-        variable jolt equal 0.01*normal(0,1,${{seed}})
+        variable jolt equal 0.5*normal(0,1,${{seed}})
         fix jolt all addforce v_jolt 0 0
         fix told all print 1 "$(step) $(f_wp[1]:%.17g)" append told.txt screen no title "#"
         run 1000000 post no every 17 "write_restart new.restart" "shell mv new.restart saved.restart"
@@ -136,12 +146,13 @@ def test_kills_at_random_moments_lose_nothing(tmp_path):
         # A run's set-up prints its step again, after wrapping the atoms.
         first_told = {int(step): float(mean) for step, mean in reversed(lines)}
         finished |= set(sorted(first_told.items())[1:])
-        stored = []
+        stored, atoms = [], []
         for name in tmp_path.glob("run*.h5md"):
             with wp.open(name) as part:
                 stored += zip(part.steps.tolist(), part.mean("q_tet").tolist(), strict=True)
+                atoms += [frame.tobytes() for frame in part.series(POSITIONS)[:]]
                 assert name != path or part.steps.tolist() == list(range(len(part)))
-        assert len(stored) == len(set(stored))
+        assert len(atoms) == len(set(atoms))
         assert len(finished - set(stored)) == 0
         finished |= set(stored)
     assert len(finished) > 2 * KILLS

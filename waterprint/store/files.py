@@ -1,11 +1,12 @@
 """Starts, continues and repairs files without ever losing a frame."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from itertools import count
 from pathlib import Path
 
 from ..errors import WaterprintError
+from . import layout
 from .header import Header
 from .lock import locked
 from .run import Run
@@ -37,7 +38,7 @@ def segments(path: Path) -> Iterator[Path]:
 
 def back_up(path: Path) -> Path:
     """Move a file to the first free name of the form run.bak1.h5md. The caller holds its lock."""
-    return path.rename(_free_name(path, "bak"))
+    return path.rename(next(name for name in _numbered(path, "bak") if not name.exists()))
 
 
 def back_up_later_segments(path: Path, last_kept: int) -> list[Path]:
@@ -64,14 +65,16 @@ def resume(run: Run, kept: int) -> tuple[Writer, Path | None]:
     The caller holds the lock.
     """
     path, side = run.path.resolve(), None
-    with ExitStack() as on_failure:
+    with ExitStack() as on_failure, ExitStack() as always:
         writer = on_failure.enter_context(closing(Writer(path, run.header)))
         writer.copy(run, range(kept))
         if kept < len(run):
-            side = _free_name(path, f"after{run.steps[kept - 1]}-")
-            with closing(Writer(side, run.header)) as later:
-                later.copy(run, range(kept, len(run)))
-                later.publish()
+            names = _numbered(path, f"after{run.steps[kept - 1]}-")
+            # A kill between the two renames leaves these frames in both files, until the next restart.
+            side = next(name for name in names if not name.exists() or _is_tail(name, run, kept))
+            later = always.enter_context(closing(Writer(side, run.header)))
+            later.copy(run, range(kept, len(run)))
+            later.publish()
         writer.publish()
         on_failure.pop_all()
     return writer, side
@@ -86,5 +89,20 @@ def repair(path: Path) -> int:
         return len(run)
 
 
-def _free_name(path: Path, tag: str) -> Path:
-    return next(name for number in count(1) if not (name := tagged(path, f"{tag}{number}")).exists())
+def _numbered(path: Path, tag: str) -> Iterator[Path]:
+    return (tagged(path, f"{tag}{number}") for number in count(1))
+
+
+def _is_tail(path: Path, run: Run, first: int) -> bool:
+    """Whether a file holds exactly a run's frames from `first` on."""
+    with suppress(WaterprintError), Run(path) as other:
+        return (
+            len(other) == len(run) - first
+            and not other.header.difference(run.header)
+            and all(
+                other.series(name)[index].tobytes() == run.series(name)[first + index].tobytes()
+                for index in range(len(other))
+                for name in layout.series_of(run.header)
+            )
+        )
+    return False
