@@ -134,9 +134,9 @@ def _header(frames: Trajectory, descriptors: Sequence[str], settings: Sequence[s
 def _stepped(frames: Trajectory, indices: Sequence[int]) -> Iterator[Frame]:
     for index in indices:
         frame = frames[index]
-        if frame.step is None:
-            frame.step = frames.numbers[index]
-        yield frame
+        step = frames.numbers[index] if frame.step is None else frame.step
+        # Rounded here as it will be stored, it is half as much to send to a worker.
+        yield frame.moved(frame.positions.astype(np.float32), frame.cell, step, frame.time)
 
 
 def _resumed(output: Path, header: Header, frames: Trajectory) -> Writer | None:

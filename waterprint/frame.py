@@ -67,6 +67,14 @@ class Frame:
         self.step, self.time = step, time
         self._hydrogens: Hydrogens | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Most files hold single precision, and then half the bytes need travel to a worker."""
+        single = self.positions.astype(np.float32)
+        return vars(self) | ({"positions": single} if np.array_equal(single, self.positions) else {})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, positions=_checked_positions(state["positions"], len(state["elements"])))
+
     def __len__(self) -> int:
         return len(self.positions)
 
