@@ -48,7 +48,7 @@ class Series:
 
     @property
     def chunks(self) -> tuple[int, ...]:
-        """Chunks are not compressed: that saves a fifth of the space, and would hold up every other rank."""
+        """Chunks are not compressed: noisy floats hardly shrink, and every other rank would wait for it."""
         if self.bytes > LARGEST_CHUNK:
             return (1, -(-self.shape[0] // -(-self.bytes // LARGEST_CHUNK)), *self.shape[1:])
         return (max(SMALLEST_CHUNK // self.bytes, 1), *self.shape)
