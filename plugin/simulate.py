@@ -5,44 +5,22 @@ import re
 import subprocess
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 from cyclopts import Parameter
 
 from waterprint.errors import WaterprintError
+from waterprint.tables import write_csv
 from waterprint.threads import thread_count
 
+from .averages import averages
 from .launch import lammps_command
 from .simulation import SCRIPT, Simulation, prepare, read_variables
 
-BLOCKS = 10
 MOLECULES_PER_RANK = 100  # with fewer, a rank mostly talks to its neighbours
-QUANTITIES = {
-    "v_temp": ("Temperature", "K"),
-    "v_press": ("Pressure", "atm"),
-    "v_pe": ("Potential energy", "kcal/mol"),
-    "v_density": ("Density", "g/cm³"),
-    "v_tension": ("Surface tension", "mN/m"),
-}
 PLAN = re.compile(r"Recording every \d+ steps of (\S+) fs, from step (\d+) to (\d+)")
 THERMO = re.compile(r" *(\d+) +(\S+)(?: +[-+.\de]+){3} *$")
-
-
-@dataclass(frozen=True)
-class Average:
-    """A mean over the recorded time, and its standard error from blocks of that time."""
-
-    name: str
-    unit: str
-    mean: float
-    error: float
-
-    def __str__(self) -> str:
-        digits = max(1 - int(np.floor(np.log10(self.error))), 0) if self.error > 0 else 4
-        return f"{self.name}: {self.mean:.{digits}f} ± {self.error:.{digits}f} {self.unit}"
 
 
 def simulate(
@@ -52,7 +30,7 @@ def simulate(
     resume: Annotated[bool, Parameter(negative=())] = False,
     ranks: int | None = None,
 ) -> None:
-    """Run a water model as bulk, slab or ice, and record it to run.h5md in a new folder.
+    """Run a water model as bulk, slab, ice or both phases, and record it to run.h5md in a new folder.
 
     Parameters
     ----------
@@ -76,23 +54,9 @@ def simulate(
             _run(folder, begun, ranks or _useful_ranks(folder))
     except Timeout:
         raise WaterprintError(f"a simulation is still running in {folder}") from None
-    print(*averages(folder / "run.series"), f"Frames are in {folder / 'run.h5md'}", sep="\n")
-
-
-def averages(series: Path) -> list[Average]:
-    """The mean of each column of a run's `.series` file, over all of its sittings."""
-    table = np.loadtxt(series, ndmin=2)[::-1]
-    # A resumed run repeats the steps after its checkpoint, and the last repeat is the one that went on.
-    table = table[table[:, 0] <= table[0, 0]]
-    table = table[np.unique(table[:, 0], return_index=True)[1], 1:]
-    blocks = np.array([block.mean(axis=0) for block in np.array_split(table, min(BLOCKS, len(table)))])
-    errors = blocks.std(axis=0, ddof=1) / np.sqrt(len(blocks)) if len(blocks) > 1 else blocks[0] * np.nan
-    with series.open() as file:
-        columns = next(line for line in file if line.startswith("# TimeStep")).split()[2:]
-    return [
-        Average(*QUANTITIES.get(column, (column, "")), mean, error)
-        for column, mean, error in zip(columns, table.mean(axis=0), errors, strict=True)
-    ]
+    found = averages(folder / "run.series")
+    write_csv(folder / "run.csv", {key: [vars(row)[key] for row in found] for key in vars(found[0])})
+    print(*found, f"Frames are in {folder / 'run.h5md'}", sep="\n")
 
 
 def _useful_ranks(folder: Path) -> int:

@@ -17,6 +17,9 @@ INPUTS = Path(inputs.__file__).parent
 SCRIPT = "run.in"
 HEADING = "# Written by `waterprint simulate`. Plain LAMMPS goes on with: lmp -in run.in -var resume yes\n"
 ALIASES = {"sw": "mw", "stillingerweber": "mw"}
+# The molecules by default, and the copies of the crystal that the input makes.
+CRYSTALS = {"ice": (768, 1), "coexistence": (864, 2)}
+FEWEST_COEXISTING = 800  # with fewer, the liquid is a film so thin that it freezes above the melting point
 MAY_CHANGE = {"duration", "checkpoint"}  # on resuming
 BOUNDS = {
     "molecules": (64, 100_000_000),
@@ -43,11 +46,11 @@ class Simulation:
     model
         tip3p, spce, tip4p-ew, tip4p-2005 (the default), tip4p-ice, opc or mw.
     system
-        By default, bulk.
+        By default, bulk. coexistence finds the melting point, and has longer times by default.
     molecules
-        512, or 729 in a slab. Ice takes the nearest whole crystal, by default of 768.
+        512, or 729 in a slab. Ice takes the nearest whole crystal: 768, or 864 for coexistence.
     temperature
-        In K: 300, or 200 for ice.
+        In K: 300, or 200 for ice. Coexistence starts from 260.
     pressure
         In atm: 1.
     equilibration
@@ -73,7 +76,7 @@ class Simulation:
     """
 
     model: str | None = None
-    system: Literal["bulk", "slab", "ice"] | None = None
+    system: Literal["bulk", "slab", "ice", "coexistence"] | None = None
     molecules: Annotated[int | None, Parameter(alias="-n")] = None
     temperature: Annotated[float | None, Parameter(alias="-T")] = None
     pressure: float | None = None
@@ -121,17 +124,21 @@ def prepare(folder: Path, given: dict[str, str], resume: bool) -> bool:
     variables = dict(given)
     system = variables.pop("system", "bulk")
     _require_relevant(variables, system)
-    if system == "ice":
+    if system == "coexistence" and int(variables.get("molecules", FEWEST_COEXISTING)) < FEWEST_COEXISTING:
+        raise WaterprintError(
+            f"coexistence needs {FEWEST_COEXISTING} molecules, to keep its interfaces apart"
+        )
+    if system in CRYSTALS:
         variables |= {"crystal": "run.data", "copies": "1"}
     lines = [f'variable {name} index "{value}"\n' for name, value in variables.items()]
     script.write_text("".join([HEADING, *lines, f"include {system}.in\n"]))
     if not (folder / "parts").exists():
         unused = shutil.ignore_patterns("__*", "plumed", "freezing.in")
         shutil.copytree(INPUTS, folder, ignore=unused, dirs_exist_ok=True)
-    if system == "ice" and not begun:
-        _grow_crystal(
-            folder / "run.data", int(variables.get("molecules", 768)), int(variables.get("seed", 1))
-        )
+    if system in CRYSTALS and not begun:
+        usual, copies = CRYSTALS[system]
+        molecules = int(variables.get("molecules", usual)) // copies
+        _grow_crystal(folder / "run.data", molecules, int(variables.get("seed", 1)))
     return begun
 
 
@@ -181,7 +188,7 @@ def _require_relevant(given: dict[str, str], system: str) -> None:
         ("lambda", beads, "--model mw"),
         ("cutoff", not beads, "an atomistic model"),
         ("vacuum", slab, "--system slab"),
-        ("pressure", not slab, "bulk or ice"),
+        ("pressure", not slab, "bulk, ice or coexistence"),
     ]:
         if name in given and not applies:
             raise WaterprintError(f"--{name} applies only to {owner}")

@@ -9,14 +9,16 @@ import sys
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import erfc
 
 import waterprint as wp
 from waterprint.descriptors.bond_order import ICE_CLASSES
+from waterprint.plugin.averages import averages
 from waterprint.plugin.ice import cell_counts, ice_ih
 from waterprint.plugin.launch import lammps_command
-from waterprint.plugin.simulate import THERMO, averages, simulate
+from waterprint.plugin.simulate import THERMO, simulate
 from waterprint.plugin.simulation import INPUTS, Simulation
 
 # ε, σ, q_H, r_OH, HOH, r_OM
@@ -236,3 +238,22 @@ def test_an_error_in_lammps_is_passed_on(tmp_path):
     (tmp_path / "run.restart").write_bytes(b"not a checkpoint" * 9)
     with pytest.raises(wp.WaterprintError, match=r"LAMMPS stopped: ERROR.*restart"):
         run(tmp_path, resume=True)
+
+
+def test_coexistence_warms_toward_the_melting_point_as_ice_grows(tmp_path):
+    settings = {"system": "coexistence", "model": "mw", "molecules": 864, "temperature": 245, "interval": 1}
+    run(tmp_path, **settings, duration=10)
+    frames = run(tmp_path, True, **settings, duration=40)
+    _, temperature, _, energy, ice = np.loadtxt(tmp_path / "run.series").T
+    enthalpy = energy / len(frames[0].water) + 1.5 * 0.0019872 * temperature
+    assert np.ptp(enthalpy) < 0.02  # kcal/mol; melting takes 1.26
+    assert temperature[-10:].mean() > temperature[:10].mean() + 3
+    assert ice[-10:].mean() > ice[:3].mean()
+    summary = pd.read_csv(tmp_path / "run.csv", index_col="name")
+    assert summary.loc["Melting point", "mean"] == pytest.approx(temperature.mean(), abs=0.3)
+
+
+def test_coexistence_gives_no_melting_point_once_a_phase_is_gone(tmp_path):
+    with pytest.raises(wp.WaterprintError, match="ice_melted_so_start_colder"):
+        run(tmp_path, system="coexistence", model="mw", molecules=864, temperature=380, duration=2)
+    assert not (tmp_path / "run.csv").exists()
