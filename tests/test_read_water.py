@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import systems
 from trajectory_files import (
     assert_same_run,
     dump_text,
@@ -45,6 +46,21 @@ def test_a_virtual_site_with_a_mass_of_one(tmp_path, sites):
         run, types=[f"{kind} {mass}" for kind, mass in zip(types_of(run[0]), masses * 64, strict=True)]
     )
     assert_same_run(wp.read(saved(tmp_path / "a", text.replace("type", "type mass"))), run)
+
+
+def test_a_tpr_tells_water_from_solutes_and_sites():
+    """GROMACS 2024 wrote these: a united-atom methanol, a sodium ion, and 30 TIP4P/2005 held by SETTLE."""
+    trajectory = systems.DATA / "solution.xtc"
+    with pytest.raises(wp.WaterprintError, match=r"distances do not show.*give a --topology"):
+        wp.read(trajectory)
+    frames = list(wp.read(trajectory, systems.DATA / "solution.tpr"))
+    assert [frame.step for frame in frames] == [0, 10, 20]
+    last = frames[-1]
+    assert last.elements.tolist() == ["O", "H", "C", "Na", *["O", "H", "H", "M"] * 30]
+    assert last.water.oxygens.tolist() == list(range(4, 124, 4))
+    assert last.water.owners.tolist() == np.repeat(range(30), 2).tolist()  # from the bonds, not by distance
+    assert sorted(last.solutes) == [0, 1, 2, 3]
+    assert np.linalg.norm(last.hydrogens.vectors, axis=1) == pytest.approx(0.9572, abs=0.02)
 
 
 def test_drude_particles_need_a_hint(tmp_path):

@@ -16,12 +16,11 @@ IMITATED_VERSION = 24  # of CHARMM, which the other programs claim to be
 class Dcd(Source):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._file: Any = None
         with path.open("rb") as stream:
             start = stream.read(88)
         (version,) = struct.unpack_from("<i" if start[0] else ">i", start, 84)
         self.has_symmetric_cell = version > IMITATED_VERSION
-        file = self._opened()
+        file = self.file
         header, count = file.header, max(file.n_frames, 0)
         self._has_cell = header["is_periodic"]
         stored = path.stat().st_size - file._header_size - file._firstframesize
@@ -34,17 +33,14 @@ class Dcd(Source):
         times = steps * header["delta"] * AKMA if has_time else ()
         self.indexed(np.full(len(steps), header["natoms"]), steps, times)
 
-    def _opened(self) -> Any:
+    def open(self) -> Any:
         from MDAnalysis.lib.formats.libdcd import DCDFile
 
-        if self._file is None:
-            self._file = DCDFile(self.name)
-        return self._file
+        return DCDFile(self.name)
 
     def snapshot(self, index: int) -> Snapshot:
-        file = self._opened()
-        file.seek(index)
-        frame = file.read()
+        self.file.seek(index)
+        frame = self.file.read()
         return Snapshot(frame.xyz, self._cell(frame.unitcell) if self._has_cell else None)
 
     def _cell(self, numbers: Floats) -> Floats | None:
@@ -55,8 +51,3 @@ class Dcd(Source):
         if np.abs(angles).max() <= 1:
             angles = 90 - np.degrees(np.arcsin(angles))
         return cell_from_numbers([*lengths, *angles])
-
-    def close(self) -> None:
-        if self._file is not None:
-            self._file.close()
-            self._file = None

@@ -28,32 +28,26 @@ class _Ours(Source):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run.path)
-        self._run: Run | None = None
         if not run.has_positions:
             raise WaterprintError("it holds no positions: it was written with `positions no`")
         self.header = self._header = run.header
         times = () if np.isnan(run.times).any() else run.times
         self.indexed(np.full(len(run), len(run.header.ids)), run.steps, times)
 
+    def open(self) -> Run:
+        return Run(self.name)
+
     def snapshot(self, index: int) -> Snapshot:
-        if self._run is None:
-            self._run = Run(self.name)
-        positions, cell = self._run.series(POSITIONS)[index], cell_from_numbers(self._run.cells[index])
+        positions, cell = self.file.series(POSITIONS)[index], cell_from_numbers(self.file.cells[index])
         return Snapshot(positions, cell, self._header.pbc, self._header.ids)
 
     def atoms(self, index: int) -> Atoms:
         return Atoms(len(self._header.ids), elements=self._header.elements, ids=self._header.ids)
 
-    def close(self) -> None:
-        if self._run is not None:
-            self._run.close()
-            self._run = None
-
 
 class _Others(Source):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._file: Any = None
         position = self._particles()["position"]
         count, size, _ = position["value"].shape
         times = (
@@ -62,9 +56,11 @@ class _Others(Source):
         self.indexed(np.full(count, size), _clock(position["step"], count), times)
         self.close()
 
+    def open(self) -> h5py.File:
+        return h5py.File(self.name, "r")
+
     def _particles(self) -> Any:
-        self._file = self._file or h5py.File(self.name, "r")
-        groups = [group for group in self._file.get("particles", {}).values() if "position/value" in group]
+        groups = [group for group in self.file.get("particles", {}).values() if "position/value" in group]
         if not groups:
             raise WaterprintError("this HDF5 file has no positions under particles/, as H5MD has")
         return max(groups, key=lambda group: group["position/value"].shape[1])
@@ -105,11 +101,6 @@ class _Others(Source):
                 index = max(int(np.searchsorted(element["step"][:], step[index], "right")) - 1, 0)
             values = data[index]
         return values.astype(float) * (_unit(data) if name in ("position", "box/edges") else 1)
-
-    def close(self) -> None:
-        if self._file is not None:
-            self._file.close()
-            self._file = None
 
 
 def _has_unit(group: Any, name: str) -> bool:

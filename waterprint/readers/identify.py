@@ -87,15 +87,15 @@ def _first_plausible(clues: Clues) -> tuple[Frame, str]:
             errors.append(error)
         else:
             return frame, how
-    types = _type_labels(clues.atoms)
-    cause = str(errors[0]) if errors else "no water found: the distances do not show which atoms are water"
-    cure = "It does not label its atoms: give a --topology"
-    if types is not None:
-        cure = (
-            f"The atoms are labelled {', '.join(np.unique(types)[:12])}: name the water's oxygen or bead "
-            "with --oxygen, or give a matching --topology"
-        )
-    raise WaterprintError(f"{cause}{'' if cause.endswith('?') else '.'} {cure}")
+    unclear = "no water found: the distances do not show which atoms are water"
+    if (types := _type_labels(clues.atoms)) is None:
+        raise WaterprintError(f"{unclear}, and it does not label them: give a --topology")
+    cause = str(errors[0]) if errors else unclear
+    raise WaterprintError(
+        f"{cause}{'' if cause.endswith('?') else '.'} The atoms are labelled "
+        f"{', '.join(np.unique(types)[:12])}: name the water's oxygen or bead with --oxygen, or give a "
+        "matching --topology"
+    )
 
 
 def _candidates(clues: Clues, blank: Frame) -> Iterator[tuple[Labels, str]]:

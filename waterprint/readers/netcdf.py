@@ -30,16 +30,15 @@ class _FirstFrames(netcdf_file):
 class NetCdf(Source):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._file: Any = None
         self._count, self._reads = 2**31 - 1, 0
         if self._is_too_many(self._count):
             self._count = max(bisect_left(range(self._count), True, key=self._is_too_many) - 1, 0)
             self.notes.append(CUT_SHORT)
-        if "coordinates" not in self._variables():
+        if "coordinates" not in self.file.variables:
             raise WaterprintError("it has no coordinates: is it an Amber trajectory?")
-        shape = self._variables()["coordinates"].shape
+        shape = self.file.variables["coordinates"].shape
         count, self._size = shape[0] if len(shape) == 3 else 1, shape[-2]
-        times = [self._read("time", index) for index in range(count) if "time" in self._variables()]
+        times = [self._read("time", index) for index in range(count) if "time" in self.file.variables]
         self.indexed(np.full(count, self._size), times=np.ravel(times))
         self.close()
 
@@ -51,33 +50,28 @@ class NetCdf(Source):
                 return True
         return False
 
-    def _variables(self) -> dict[str, Any]:
-        self._file = self._file or _FirstFrames(self.name, self._count)
-        return self._file.variables
+    def open(self) -> _FirstFrames:
+        self._reads = 0
+        return _FirstFrames(self.name, self._count)
 
     def _read(self, name: str, index: int) -> Any:
         """A copy of a variable's values in one frame, in Å, ps or degrees."""
         self._reads += 1
         if self._reads * 12 * self._size > MAPPED_BYTES and name in ("time", "coordinates"):
             self.close()
-        variable = self._variables()[name]
+        variable = self.file.variables[name]
         unit = getattr(variable, "units", b"").decode(errors="replace")
         factor = getattr(variable, "scale_factor", 1.0) * unit_factor(unit)
         return np.multiply(variable.data[index] if variable.isrec else variable.data, factor, dtype=float)
 
     def snapshot(self, index: int) -> Snapshot:
         positions = self._read("coordinates", index)
-        if "cell_lengths" not in self._variables():
+        if "cell_lengths" not in self.file.variables:
             return Snapshot(positions, None)
         lengths = self._read("cell_lengths", index)
         cell = cell_from_numbers([*lengths, *self._read("cell_angles", index)])
         return Snapshot(positions, cell, None if cell is None else lengths > 0)
 
     def atoms(self, index: int) -> Atoms:
-        name = next((name for name in ("atom_types", "type") if name in self._variables()), None)
-        return Atoms(self._size, types=name and self._read(name, index).astype(int).astype(str))
-
-    def close(self) -> None:
-        if self._file is not None:
-            self._file.close()
-            self._file, self._reads = None, 0
+        name = next((name for name in ("atom_types", "type") if name in self.file.variables), None)
+        return Atoms(self._size, types=self._read(name, index).astype(int).astype(str) if name else None)

@@ -1,16 +1,14 @@
 """How to read a trajectory: the keywords of `read`, and the options of the commands."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 from cyclopts import Parameter
 
 from ..errors import WaterprintError
+from ..options import Start, Stop, Stride, Words
 from .units import LENGTH_UNITS
-
-Words = Annotated[Sequence[str], Parameter(consume_multiple=True, negative=(), show_default=False)]
 
 
 @Parameter(name="*", group="Reading")
@@ -22,12 +20,6 @@ class Reading:
     ----------
     topology
         A file that names the atoms: PSF, TPR, PRMTOP, LAMMPS data, or a structure such as GRO or PDB.
-    start
-        The first frame, counted from 0, or from the end if negative.
-    stop
-        The frame to stop before.
-    stride
-        Take every so many frames.
     cell
         The cell in Å, as 1 or 3 lengths, 3 lengths and 3 angles, or 9 numbers; or a file of cells.
     pbc
@@ -43,9 +35,9 @@ class Reading:
     """
 
     topology: Path | None = None
-    start: int | None = None
-    stop: int | None = None
-    stride: int = 1
+    start: Start = None
+    stop: Stop = None
+    stride: Stride = 1
     cell: Words = ()
     pbc: str | None = None
     oxygen: Words = ()

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 from warnings import catch_warnings
 
 import numpy as np
@@ -34,6 +35,7 @@ class Source(ABC):
 
     def __init__(self, name: object) -> None:
         self.name = str(name)
+        self._file: Any = None
         self.notes: list[str] = []
         self.header: Header | None = None  # of a file of ours
         self.missing_cells: str | None = None  # what to say if it is known to lack some frames' cells
@@ -63,8 +65,20 @@ class Source(ABC):
     @abstractmethod
     def snapshot(self, index: int) -> Snapshot: ...
 
-    def close(self) -> None:  # noqa: B027
-        pass
+    def open(self) -> Any:
+        """The object that reads the file. It has a `close`."""
+        return Path(self.name).open("rb")
+
+    @property
+    def file(self) -> Any:
+        if self._file is None:
+            self._file = self.open()
+        return self._file
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+            self._file = None
 
 
 class blamed_on:

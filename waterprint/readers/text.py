@@ -140,8 +140,6 @@ class Heading:
 class TextSource(Source):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._path = path
-        self._stream: Any = None
         self._last = -1, b""
         self._starts, self._ends = array("q"), array("q")
         sizes, steps, times = array("q"), array("q"), array("d")
@@ -178,15 +176,16 @@ class TextSource(Source):
     def text(self, index: int) -> bytes:
         # The last frame is kept, since any step back unpacks a compressed file from its start.
         if self._last[0] != index:
-            self._stream = self._stream or open_bytes(self._path)
-            self._stream.seek(self._starts[index])
-            self._last = index, self._stream.read(self._ends[index] - self._starts[index])
+            self.file.seek(self._starts[index])
+            self._last = index, self.file.read(self._ends[index] - self._starts[index])
         return self._last[1]
 
+    def open(self) -> Any:
+        return open_bytes(Path(self.name))
+
     def close(self) -> None:
-        if self._stream is not None:
-            self._stream.close()
-            self._stream, self._last = None, (-1, b"")
+        super().close()
+        self._last = -1, b""
 
 
 def whole_number(line: bytes, meaning: str) -> int:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..errors import WaterprintError
 from ..frame import Frame
+from ..options import chosen_frames
 from .cells import given_cells, periodic_axes
 from .formats import open_source, read_topology
 from .identify import Clues, identify, require_fit
@@ -60,11 +61,9 @@ class Trajectory:
     def _choose_frames(self) -> list[str]:
         reading, timeline = self._reading, join(self._sources, self._same)
         chosen = slice(reading.start, reading.stop, reading.stride)
-        self._places = timeline.places[chosen]
-        if not len(self._places):
-            raise WaterprintError(f"start and stop leave none of the {len(timeline.places)} frames")
         # A frame's number in the whole run stands in for a step that is not known.
-        self.numbers = range(len(timeline.places))[chosen]
+        self.numbers = chosen_frames(len(timeline.places), chosen)
+        self._places = timeline.places[chosen]
         self.steps = None if timeline.steps is None else timeline.steps[chosen]
         self.times = None if timeline.times is None else timeline.times[chosen]
         if reading.timestep is not None:
@@ -115,11 +114,8 @@ class Trajectory:
         return len(self._places)
 
     def __iter__(self) -> Iterator[Frame]:
-        return self.frames()
-
-    def frames(self, start: int = 0) -> Iterator[Frame]:
         try:
-            for index in range(start, len(self)):
+            for index in range(len(self)):
                 yield self[index]
         finally:
             self.close()
@@ -185,11 +181,9 @@ def _open_all(inputs: Any) -> list[Source]:
         inputs = [inputs]
     elif isinstance(inputs, Iterator):
         inputs = list(inputs)
-    if not isinstance(inputs, list | tuple):
-        return [source_from_object(inputs)]
-    if not inputs:
-        raise WaterprintError("no trajectory was given")
-    if all(isinstance(path, str | PathLike) for path in inputs):
+    if isinstance(inputs, list | tuple) and all(isinstance(path, str | PathLike) for path in inputs):
+        if not inputs:
+            raise WaterprintError("no trajectory was given")
         return [open_source(Path(path)) for path in inputs]
     return [source_from_object(inputs)]
 

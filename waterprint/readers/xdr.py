@@ -27,7 +27,6 @@ class _Xdr(Source):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._file: Any = None
         offsets, sizes, steps, times = array("q"), array("q"), array("q"), array("d")
         offset, end = 0, path.stat().st_size
         with path.open("rb", buffering=0) as stream:
@@ -54,11 +53,6 @@ class _Xdr(Source):
     def parse(self, header: bytes) -> tuple[int, int, int, float]:
         """A frame's length in bytes, its number of positions, its step and its time."""
 
-    def close(self) -> None:
-        if self._file is not None:
-            self._file.close()
-            self._file = None
-
 
 class Xtc(_Xdr):
     magic = XTC_MAGIC
@@ -70,15 +64,14 @@ class Xtc(_Xdr):
         return 92 + (length + 3) // 4 * 4, size, step, time
 
     def snapshot(self, index: int) -> Snapshot:
-        self._file = self._file or Path(self.name).open("rb")  # noqa: SIM115
-        self._file.seek(self._offsets[index] + 16)
-        *box, size = struct.unpack(">9fi", self._file.read(40))
+        self.file.seek(self._offsets[index] + 16)
+        *box, size = struct.unpack(">9fi", self.file.read(40))
         cell = np.array(box).reshape(3, 3) * NM if any(box) else None
         if size == self.sizes[index] < FEWEST_PACKED:
-            return Snapshot(np.frombuffer(self._file.read(12 * size), ">f4").reshape(-1, 3) * NM, cell)
-        precision, *corners, step_bits, length = struct.unpack(">f8i", self._file.read(36))
+            return Snapshot(np.frombuffer(self.file.read(12 * size), ">f4").reshape(-1, 3) * NM, cell)
+        precision, *corners, step_bits, length = struct.unpack(">f8i", self.file.read(36))
         if size == self.sizes[index] <= 8 * length and precision > 0:
-            positions, packed = np.empty((size, 3)), self._file.read(length)
+            positions, packed = np.empty((size, 3)), self.file.read(length)
             if unpack(packed, corners[:3], corners[3:], step_bits, NM / precision, positions):
                 return Snapshot(positions, cell)
         raise WaterprintError("its packed positions are damaged")
@@ -94,19 +87,20 @@ class Trr(_Xdr):
         (time,) = struct.unpack_from(">d" if is_double else ">f", header, 76)
         return (92 if is_double else 84) + sum(blocks), size if positions else 0, step, time
 
-    def snapshot(self, index: int) -> Snapshot:
+    def open(self) -> Any:
         from MDAnalysis.lib.formats.libmdaxdr import TRRFile
 
-        if self._file is None:
-            self._file = TRRFile(self.name)
-        if self.sizes[index] != self._file.n_atoms:  # the decoder's buffer is sized by the first frame
+        return TRRFile(self.name)
+
+    def snapshot(self, index: int) -> Snapshot:
+        if self.sizes[index] != self.file.n_atoms:  # the decoder's buffer is sized by the first frame
             raise WaterprintError(
-                f"it has {self.sizes[index]} atoms, but the file began with {self._file.n_atoms}"
+                f"it has {self.sizes[index]} atoms, but the file began with {self.file.n_atoms}"
             )
         # The decoder takes frame 0 to be at byte 0, but a TRR may begin with velocities alone.
-        self._file.set_offsets(np.array([0, self._offsets[index]]))
-        self._file.seek(1)
-        frame = self._file.read()
+        self.file.set_offsets(np.array([0, self._offsets[index]]))
+        self.file.seek(1)
+        frame = self.file.read()
         return Snapshot(
             np.multiply(frame.x, NM, dtype=float), cell_from_numbers(frame.box.astype(float) * NM)
         )
