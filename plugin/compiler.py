@@ -17,6 +17,8 @@ from waterprint.cache import cache_folder
 from waterprint.errors import WaterprintError
 
 SOURCES = Path(__file__).parent / "native"
+# Python may hold a pointer into the library for as long as the process lives.
+LINKING = ["-Wl,-z,nodelete", "-ldl"]
 
 
 @dataclass(frozen=True)
@@ -54,22 +56,10 @@ def _compile(build: Build, macros: Mapping[str, str | int], folder: Path) -> Pat
     for name, text in {**build.headers, "built_for.h": defines}.items():
         (folder / name).write_bytes(os.fsencode(text))
     for library, source in build.libraries.items():
-        command = [
-            *build.compiler,
-            "-std=c++17",
-            "-O1",
-            "-fPIC",
-            "-shared",
-            f"-I{folder}",
-            str(SOURCES / source),
-        ]
-        # Python may hold a pointer into the library for as long as the process lives.
-        linking = (
-            ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else ["-Wl,-z,nodelete", "-ldl"]
-        )
+        command = [*build.compiler, "-std=c++17", "-O1", "-fPIC", "-shared", f"-I{folder}"]
         try:
             done = subprocess.run(
-                [*command, *build.flags, *linking, "-o", str(folder / library)],
+                [*command, str(SOURCES / source), *build.flags, *LINKING, "-o", str(folder / library)],
                 capture_output=True,
                 text=True,
                 errors="replace",
@@ -89,7 +79,7 @@ def _compile(build: Build, macros: Mapping[str, str | int], folder: Path) -> Pat
 def _python_macros() -> dict[str, str]:
     version = sysconfig.get_python_version()
     # Conda's sysconfig names a static library, though the shared one is there.
-    pattern = f"libpython{version}{sys.abiflags}.{'dylib' if sys.platform == 'darwin' else 'so*'}"
+    pattern = f"libpython{version}{sys.abiflags}.so*"
     folders = [sysconfig.get_config_var("LIBDIR"), Path(sys.base_prefix) / "lib"]
     libraries = [str(path) for folder in folders for path in sorted(Path(folder).glob(pattern))]
     # A host may have started an interpreter of its own, which knows nothing of this environment.

@@ -72,26 +72,30 @@ class System:
 
         def frame_of(elements: NDArray[np.str_]) -> Frame:
             same = stored and np.array_equal(stored.ids, ids) and np.array_equal(stored.elements, elements)
-            frame = Frame(
+            return Frame(
                 positions[order],
                 atoms.cell.reshape(3, 3),
                 elements,
                 atoms.periodic != 0,
                 bonds=bonds,
+                step=atoms.step,
+                time=atoms.time,
                 water=stored.water if stored and same else None,
             )
-            return frame.moved(frame.positions, frame.cell, atoms.step, atoms.time)
 
-        elements = _elements(traits[:, 0], traits[:, 1], types)
+        frame = frame_of(_elements(traits[:, 0], traits[:, 1], types))
         try:
-            return cls(ids, traits, frame_of(elements))
+            _ = frame.water
         except WaterprintError as error:
             if not str(error).startswith("no water"):
                 raise
-            if len(types) == 1:
-                return cls(ids, traits, frame_of(np.where(elements == "O", BEAD, elements)))
-            hint = "" if types else ". Elements are told by mass; `types O_TYPE [H_TYPE]` names them instead"
-            raise WaterprintError(f"{str(error).rstrip('.?')}{hint}") from None
+            if len(types) != 1:
+                hint = (
+                    "" if types else ". Elements are told by mass; `types O_TYPE [H_TYPE]` names them instead"
+                )
+                raise WaterprintError(f"{str(error).rstrip('.?')}{hint}") from None
+            frame = frame_of(np.where(frame.elements == "O", BEAD, frame.elements))
+        return cls(ids, traits, frame)
 
     @property
     def rows(self) -> Indices:

@@ -59,9 +59,8 @@ class LammpsFix(Monitor):
         beads = False
         if self.line.plan.descriptors is None:
             with suppress(WaterprintError):  # raised again at the first frame, if it still holds
-                beads = System.found(
-                    self._atoms(local), self.ranks, self.line.types, None
-                ).first_frame.water.beads
+                system = System.found(self._atoms(local), self.ranks, self.line.types, None)
+                beads = system.first_frame.water.beads
         return len(choose(self.line.plan.descriptors, beads))
 
     def record(self, means: Floats, per_atom: Floats, **local: Any) -> None:
