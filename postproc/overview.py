@@ -1,6 +1,6 @@
 """The report's first sections: what the run is, and how each descriptor behaves."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from waterprint.store.run import Run
 from waterprint.store.summary import descriptor_table, facts, histogram, summary_label
 
 from .page import Section
-from .plotting import COLOURS, new_figure
+from .plotting import COLOURS, new_panels
 
 MOST_VALUES = 500_000  # in a distribution, from frames spread over the run
 
@@ -69,10 +69,6 @@ def _distribution_figure(histograms: Mapping[str, tuple[np.ndarray, np.ndarray]]
     return figure
 
 
-def _panels(count: int) -> tuple[Figure, Iterator[Any]]:
+def _panels(count: int) -> tuple[Figure, list[Any]]:
     columns = min(count, 4)
-    rows = -(-count // columns)
-    figure, axes = new_figure(rows, columns, width=max(1.9 * columns, 3.4), height=1.75 * rows + 0.1)
-    for spare in axes.flat[count:]:
-        spare.remove()
-    return figure, iter(axes.flat[:count])
+    return new_panels(count, columns, max(1.9 * columns, 3.4), row_height=1.75, margin=0.1)

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
 COLUMN_WIDTH, PAGE_WIDTH = 3.4, 7.0  # inches, as in most journals
+DPI = 200
 
 
 def new_figure(
@@ -27,28 +28,36 @@ def new_figure(
     return figure, axes
 
 
+def new_panels(
+    count: int, columns: int, width: float, row_height: float, margin: float = 0.0, **shared: Any
+) -> tuple[Figure, list[Any]]:
+    """A figure with `count` axes in rows of `columns`. `margin` adds to its height, as for a legend."""
+    rows = -(-count // columns)
+    figure, grid = new_figure(rows, columns, width, rows * row_height + margin, **shared)
+    for spare in grid.flat[count:]:
+        spare.remove()
+    return figure, list(grid.flat[:count])
+
+
 def literal(text: object) -> str:
     """A user's text, such as a file name, made safe from Matplotlib's reading of $ as mathematics."""
     return str(text).replace("$", r"\$")
 
 
 def png_bytes(figure: Figure) -> bytes:
-    image = BytesIO()
-    _settle_layout(figure)
-    figure.savefig(image, format="png", dpi=170)
-    return image.getvalue()
-
-
-def _settle_layout(figure: Figure) -> None:
-    """Otherwise each format that a figure is saved in draws it twice."""
+    # The layout is settled once; otherwise each format that a figure is saved in draws it twice.
     if engine := figure.get_layout_engine():
         engine.execute(figure)
         figure.set_layout_engine(None)
+    image = BytesIO()
+    figure.savefig(image, format="png", dpi=DPI)
+    return image.getvalue()
 
 
-def save_figure(figure: Figure, stem: str | PathLike[str]) -> None:
-    """Write STEM.pdf, with text that stays editable, and STEM.png."""
-    _settle_layout(figure)
+def save_figure(figure: Figure, stem: str | PathLike[str]) -> Path:
+    """Write STEM.pdf, with text that stays editable, and STEM.png; return the latter, for a page to show."""
+    png = Path(f"{stem}.png")
+    png.write_bytes(png_bytes(figure))
     with matplotlib.rc_context({"pdf.fonttype": 42}):
-        figure.savefig(Path(f"{stem}.pdf"))
-    figure.savefig(Path(f"{stem}.png"), dpi=200)
+        figure.savefig(png.with_suffix(".pdf"))
+    return png

@@ -2,12 +2,12 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import numpy as np
-from cyclopts import Parameter
 
 from waterprint.errors import WaterprintError
+from waterprint.options import Output, Where
 from waterprint.parallel import Parallel
 from waterprint.tables import write_csv
 
@@ -25,8 +25,8 @@ def surface(
     file: Path,
     /,
     *,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
-    where: str | None = None,
+    output: Output = None,
+    where: Where = None,
     bin_width: float = 0.25,
     max_depth: float = 20.0,
     max_frames: int = 1000,
@@ -41,8 +41,6 @@ def surface(
         A run with positions.
     output
         The folder for the results; by default, the file's name with -surface.
-    where
-        Profile only these molecules, as in "solute_distance > 6".
     bin_width
         In Å.
     max_depth
@@ -52,18 +50,20 @@ def surface(
     mesh_frame
         The frame whose surface is written, from 0; negative numbers count from the end.
     """
-    from waterprint.store.run import Run
+    from waterprint.store.files import open_with_note
 
-    from .plotting import save_figure
-    from .surface_figures import density_figure, descriptor_figure
     from .surface_profile import depth_profile, surface_of
 
     folder = output or file.with_name(f"{file.stem}-surface")
-    with Run(file, where) as run:
+    with open_with_note(file, where) as run:
         if not -len(run) <= mesh_frame < len(run):
             raise WaterprintError(f"{file} has {len(run)} frames, so there is no frame {mesh_frame}")
         profile = depth_profile(run, bin_width, max_depth, max_frames, parallel)
         meshed = surface_of(run.frame(mesh_frame), run.settings)
+
+    from .plotting import save_figure
+    from .profile_figures import density_figure, descriptor_figure
+
     folder.mkdir(parents=True, exist_ok=True)
     write_csv(folder / "profile.csv", _columns(profile))
     save_figure(density_figure(profile), folder / "density")
@@ -89,7 +89,7 @@ def write_mesh(path: str | PathLike[str], surface: "Surface") -> None:
 def sections(run: "Run") -> list["Section"]:
     """Empty if the run's first, middle and last frames have no surface, or it has no positions."""
     from .page import Section
-    from .surface_figures import density_figure, descriptor_figure
+    from .profile_figures import density_figure, descriptor_figure
     from .surface_profile import depth_profile, surface_of
 
     if not (len(run) and run.has_positions):

@@ -6,29 +6,19 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from waterprint.arrays import Floats, Indices
-from waterprint.descriptors.bond_order import is_ice
+from waterprint.arrays import Floats, Indices, spread
 from waterprint.descriptors.settings import Settings
-from waterprint.descriptors.table import DESCRIPTORS
 from waterprint.errors import WaterprintError
 from waterprint.frame import Frame
 from waterprint.parallel import Parallel, map_frames
 from waterprint.store.run import Run
 from waterprint.surface import Surface, find_surface
 
-BLOCKS = 10
+from .profiles import BLOCKS, UNPROFILED, Curve, binned, mean_curves, ratio, selected_values, tally
+
 SHALLOWEST = -3.0  # Å; the surface's grid covers this much vapour at any width
 PROBES_PER_WATER, FEWEST_PROBES, MOST_PROBES = 8, 10_000, 200_000
 GRAMS_PER_CM3 = 18.015 / 0.602214  # for one molecule in each Å³
-UNPROFILED = ("depth", "layer", "ice_cluster")
-
-
-@dataclass(frozen=True, eq=False)
-class Curve:
-    """A value in each bin and its standard error, from blocks of time. NaN where a bin is empty."""
-
-    value: Floats
-    error: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +52,13 @@ def depth_profile(
         )
     edges = SHALLOWEST + bin_width * np.arange(np.ceil((max_depth - SHALLOWEST) / bin_width) + 1)
     names = [name for name in run.names if name not in UNPROFILED]
-    chosen = np.unique(np.linspace(0, len(run) - 1, min(max_frames, len(run))).round().astype(int))
-    inputs = (_inputs_of(run, index, names) for index in chosen.tolist())
-    tally = partial(_tally, settings=run.settings, edges=edges)
+    chosen = spread(len(run), max_frames).tolist()
+    inputs = ((run.frame(k), run.rows[run.selected[k]], selected_values(run, k, names)) for k in chosen)
+    work = partial(_tally_frame, settings=run.settings, edges=edges)
 
     sums = np.zeros((BLOCKS, 2 + 2 * len(names), len(edges) - 1))
     bulk_densities = []
-    for place, result in enumerate(map_frames(tally, inputs, parallel, label="Surfaces", total=len(chosen))):
+    for place, result in enumerate(map_frames(work, inputs, parallel, label="Surfaces", total=len(chosen))):
         if result is not None:
             sums[place * BLOCKS // len(chosen)] += result[0]
             bulk_densities.append(result[1])
@@ -81,12 +71,12 @@ def depth_profile(
         raise WaterprintError(f"no selected water lies within {max_depth:g} Å of the surface")
 
     used = np.flatnonzero(sums[:, 0].any(axis=0))[-1] + 1  # a thin film has no deeper bins
-    volumes, counts, *totals = sums[..., :used].swapaxes(0, 1)
+    volumes, counts = sums[:, 0, :used], sums[:, 1, :used]
     return DepthProfile(
         depth=edges[:used] + bin_width / 2,
         molecules=counts.sum(axis=0) / len(bulk_densities),
-        density=_ratio(GRAMS_PER_CM3 * counts, volumes),
-        descriptors={name: _ratio(totals[2 * k], totals[2 * k + 1]) for k, name in enumerate(names)},
+        density=ratio(GRAMS_PER_CM3 * counts, volumes),
+        descriptors=mean_curves(names, sums[:, 1:, :used]),
         bulk_density=GRAMS_PER_CM3 * float(np.mean(bulk_densities)),
         layer_edges=run.settings.layer_edges,
         frames=len(bulk_densities),
@@ -94,45 +84,19 @@ def depth_profile(
     )
 
 
-def _inputs_of(run: Run, index: int, names: list[str]) -> tuple[Frame, Indices, list[NDArray]]:
-    selected = run.selected[index]
-    columns = [run[name][index][selected] for name in names]
-    for k, name in enumerate(names):
-        if DESCRIPTORS[name].summary == "ice fraction":
-            columns[k] = np.where(np.isnan(columns[k]), np.nan, is_ice(columns[k]))
-    return run.frame(index), run.rows[selected], columns
-
-
-def _tally(
+def _tally_frame(
     inputs: tuple[Frame, Indices, list[NDArray]], settings: Settings, edges: Floats
 ) -> tuple[Floats, float] | None:
-    """By bin: the volume, the waters, and each column's sum and count. Also the bulk density."""
+    """By bin: the volume, and what `tally` gives. Also the bulk density."""
     frame, rows, columns = inputs
     surface = surface_of(frame, settings)
     if surface is None:
         return None
 
-    def binned(depths: Floats, weights: NDArray | None = None) -> Floats:
-        return np.histogram(depths, len(edges) - 1, (edges[0], edges[-1]), weights=weights)[0]
-
     # Random points measure the volume at each depth, whatever the surface's shape.
     voxels = surface.voxels
     count = int(np.clip(PROBES_PER_WATER * len(frame.water), FEWEST_PROBES, MOST_PROBES))
     places = np.random.default_rng(abs(frame.step or 0)).uniform(0, voxels.shape, (count, 3)).T
-    sums = [binned(surface.depth(voxels.points(places))) * (voxels.count * voxels.volume / count)]
-
+    volumes = binned(surface.depth(voxels.points(places)), edges) * (voxels.count * voxels.volume / count)
     depths = surface.depth(frame.turned_positions[frame.water.oxygens[rows]])
-    sums.append(binned(depths))
-    for values in columns:
-        known = ~np.isnan(values)
-        sums += [binned(depths[known], values[known].astype(float)), binned(depths[known])]
-    return np.array(sums), surface.bulk_density
-
-
-def _ratio(above: Floats, below: Floats) -> Curve:
-    """The ratio of two sums over blocks, with the error that their scatter implies."""
-    blocks, total = np.count_nonzero(below, axis=0), below.sum(axis=0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        value = np.where(blocks > 0, above.sum(axis=0) / total, np.nan)
-        error = np.sqrt(((above - value * below) ** 2).sum(axis=0) * blocks / (blocks - 1)) / total
-    return Curve(value, np.where(blocks > 1, error, np.nan))
+    return np.array([volumes, *tally(depths, columns, edges)]), surface.bulk_density

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -100,6 +101,23 @@ def test_our_own_file_is_recomputed_with_other_settings(dump, tmp_path):
         np.testing.assert_array_equal(new.header.ids, old.header.ids)
         assert new["lsi"][2] == pytest.approx(wp.describe(old.frame(2), ["lsi"], lsi_cutoff=4.5)["lsi"])
         assert not np.allclose(new["lsi"][2], old["lsi"][2])
+
+
+def test_a_relative_ice_structure_serves_in_another_folder_and_may_move(dump, tmp_path, monkeypatch, capsys):
+    (job := tmp_path / "job").mkdir()
+    saved(job / "ice.xyz", xyz_text(RUN[:1]))
+    options = {"descriptors": ["d_ice"], "settings": ["ice_structure=ice.xyz", "soap_sample=0"]}
+    monkeypatch.chdir(job)
+    analyze([dump], reading=Reading(stop=2), **options)
+    monkeypatch.chdir(tmp_path)
+    analyze([job / "run.h5md"], output="again.h5md")
+    np.testing.assert_array_equal(wp.open("again.h5md")["d_ice"], wp.open(job / "run.h5md")["d_ice"])
+
+    for name, frames, outcome in ("same", RUN[:1], "after its 2"), ("other", RUN[1:2], "has ice_structure"):
+        monkeypatch.chdir(shutil.copytree(job, tmp_path / name))
+        saved(tmp_path / name / "ice.xyz", xyz_text(frames))
+        analyze([dump], **options)
+        assert outcome in capsys.readouterr().err
 
 
 def test_an_input_is_never_the_output(dump, tmp_path):

@@ -44,7 +44,7 @@ def shaken(seed, shape=(4, 4, 4), vacuum=0.0, skew=0.0, beads=False, shake=0.25)
 
 def written(path, frames, names=NAMES, interval=0.25, rows=None, where=None, **keywords):
     header = Header.of(frames[0], Plan.from_keywords(SMALL_SOAP | keywords, names), {}, rows)
-    writer, _ = files.start(path, header)
+    writer = files.start(path, header)
     for index, frame in enumerate(frames):
         writer.append(
             measure(frames[0].moved(frame.positions, frame.cell, 100 * index, interval * index), header)
@@ -141,7 +141,7 @@ def test_undefined_values_are_passed_over_and_counted(frames, tmp_path):
     sample, undefined = sample_environments(run), np.isnan(run["lsi"][:]).sum()
     assert undefined > 0
     assert np.isfinite(sample.layers["bulk"].values).all()
-    assert f"{undefined} environments with an undefined value" in sample.notes[0]
+    assert f"{undefined} environment(s) with an undefined value" in sample.notes[0]
 
 
 @pytest.mark.parametrize("stored", [False, True])
@@ -153,7 +153,7 @@ def test_ions_have_no_molecular_soap_and_are_passed_over(tmp_path, stored):
         frames.append(wp.Frame(positions, frame.cell, frame.elements))
     run = written(tmp_path / "run.h5md", frames, interval=1, soap_sample="all")
     sample = sample_environments(run, Sampling(stored_soap=stored))
-    assert "8 environments with an undefined value" in sample.notes[0]
+    assert "8 environment(s) with an undefined value" in sample.notes[0]
     assert np.isfinite(soap_of(sample, sample.layers["bulk"])).all()
 
 
@@ -314,7 +314,7 @@ def test_the_report_says_what_a_run_lacks(frames, tmp_path):
     assert "neither SOAP vectors nor positions" in overview.text
     overview, *rest = sections(written(tmp_path / "untimed.h5md", frames, interval=np.nan))
     assert "no times" in overview.text
-    assert "N = 128 " in overview.text
+    assert "N = 128." in overview.text
     assert len(rest) == 2
 
 

@@ -2,10 +2,16 @@ import base64
 import shutil
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
+import systems
 from lammps_runs import MW, run
 
 import waterprint as wp
+from waterprint.analyze import analyze
+from waterprint.postproc import write_report
+from waterprint.postproc.solute_profile import EDGES, solute_profile
+from waterprint.readers.options import Reading
 
 
 class Page(HTMLParser):
@@ -31,8 +37,24 @@ def test_the_report_stands_alone_and_keeps_names_as_text(small_run, tmp_path, co
     assert "script" not in page.tags
     images = [link.removeprefix("data:image/png;base64,") for link in page.links if not link.startswith("#")]
     assert len(images) >= 5
+    assert "solutes" not in page.text
     assert all(base64.b64decode(image).startswith(b"\x89PNG") for image in images)
     assert f"{wp.open(small_run).mean('lsi').mean():.5g}" in page.text
+
+
+def test_the_profile_around_solutes_needs_no_stored_distance(tmp_path):
+    files, reading = [systems.DATA / "solution.xtc"], Reading(topology=systems.DATA / "solution.tpr")
+    analyze(files, output=tmp_path / "a.h5md", descriptors=["d5", "solute_distance"], reading=reading)
+    analyze(files, output=tmp_path / "b.h5md", descriptors=["d5"], reading=reading)
+    d5, distances = (wp.open(tmp_path / "a.h5md")[name][:] for name in ("d5", "solute_distance"))
+    chosen = d5 < 5
+    counts, sums = (np.histogram(distances[chosen], EDGES, weights=by)[0] for by in (None, d5[chosen]))
+    assert 0 < counts.sum() < np.count_nonzero(distances < EDGES[-1])
+    for name in "ab":
+        profile = solute_profile(wp.open(tmp_path / f"{name}.h5md", where="d5 < 5"))
+        assert profile.samples.tolist() == counts.tolist()
+        assert np.nan_to_num(profile.descriptors["d5"].value) * counts == pytest.approx(sums, 1e-4)
+    assert "Around the solutes" in Page(write_report(tmp_path / "b.h5md")).text
 
 
 def test_a_run_with_almost_nothing_in_it(tmp_path, command):

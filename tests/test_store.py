@@ -1,8 +1,13 @@
 """The file: reading it, and never losing one."""
 
+import fcntl
+import os
 import pickle
+import shlex
 import shutil
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -14,7 +19,7 @@ from waterprint.measure import measure
 from waterprint.plan import Plan
 from waterprint.store import files
 from waterprint.store.header import Header
-from waterprint.store.lock import locked
+from waterprint.store.lock import is_locked, locked
 
 
 @pytest.fixture
@@ -54,6 +59,13 @@ def test_selections(small_run, run):
     np.testing.assert_allclose(chosen.mean("q_tet"), q_tet.mean(axis=1, where=expected, dtype=float))
 
 
+def test_a_missing_descriptor_comes_with_the_command_that_adds_it(tmp_path, command):
+    with pytest.raises(wp.WaterprintError) as refusal:
+        wp.open(shutil.copy(systems.DATA / "version1.h5md", tmp_path / "my run.h5md"), where="d5 > 0")
+    command(*shlex.split(str(refusal.value).partition("To add it: waterprint")[2]))
+    assert wp.open(tmp_path / "more.h5md", where="d5 > 0 and n_hb >= 0").selected[:].all()
+
+
 @pytest.mark.parametrize(
     "where", ["", "1 < 2", "q_tet", "q_tet = 1", "q_tet < open('x')", "q_tet < 'a'", "-" * 5000]
 )
@@ -66,7 +78,7 @@ def test_readers_in_one_process_follow_a_growing_file(tmp_path):
     path, frame = tmp_path / "run.h5md", systems.beads()
     header = Header.of(frame, Plan(("d5",)), {})
     records = [measure(frame.moved(frame.positions * (1 + k / 99), frame.cell, k), header) for k in range(9)]
-    with locked(path), closing(files.start(path, header)[0]) as writer:
+    with locked(path), closing(files.start(path, header)) as writer:
         readers = []
         for record in records:
             writer.append(record)
@@ -76,6 +88,38 @@ def test_readers_in_one_process_follow_a_growing_file(tmp_path):
     expected = [record["particles/water/d5/value"] for record in records]
     for reader in (readers[0], wp.open(path), wp.open(path)):
         np.testing.assert_array_equal(reader["d5"], expected)
+
+
+def test_a_reader_sees_a_writers_lock_without_the_right_to_write(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tmp_path.chmod(0o755)
+    path, user = Path("run.h5md"), os.geteuid()
+    with locked(path):
+        Path(".run.h5md.lock").chmod(0o444)
+        os.seteuid(user or 65534)  # root may write anything
+        try:
+            assert is_locked(path)
+        finally:
+            os.seteuid(user)
+    with Path(".run.h5md.lock").open() as another_reader:
+        fcntl.flock(another_reader, fcntl.LOCK_SH)
+        assert not is_locked(path)
+
+
+def test_a_run_in_parts_says_where_it_goes_on(tmp_path, capsys, command):
+    path, header = tmp_path / "run.h5md", Header.of(systems.beads(), Plan(("d5",)), {})
+    for segment in (1, 2, 3):
+        files.start(path, replace(header, segment=segment)).close()
+    shutil.copy(tmp_path / "run.2.h5md", tmp_path / "copy.h5md")
+    for name, goes_on in {"run": True, "run.2": True, "run.3": False, "copy": False}.items():
+        files.open_with_note(tmp_path / f"{name}.h5md").close()
+        assert ("goes on in run.3.h5md" in capsys.readouterr().err) == goes_on
+    assert "run.2.h5md, run.3.h5md" in command("info", path)
+
+
+def test_a_loop_over_frames_crosses_blocks(run, monkeypatch):
+    monkeypatch.setattr("waterprint.store.lazy.BLOCK_VALUES", 216 * 6)
+    np.testing.assert_array_equal(list(run["lsi"]), run["lsi"][:])
 
 
 def test_opening_a_file_twice_gives_the_same(small_run):
@@ -88,7 +132,7 @@ def test_opening_a_file_twice_gives_the_same(small_run):
 def test_means_skip_nan_and_say_so(tmp_path):
     path, frame = tmp_path / "run.h5md", systems.slab()
     header = Header.of(frame, Plan(("lsi",)), {})
-    with closing(files.start(path, header)[0]) as writer:
+    with closing(files.start(path, header)) as writer:
         writer.append(measure(frame.moved(frame.positions, frame.cell, 0), header))
     lsi = wp.describe(frame, ["lsi"])["lsi"]
     assert wp.open(path).skipped("lsi")[0] == np.isnan(lsi).sum() > 0

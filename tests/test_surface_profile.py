@@ -19,7 +19,7 @@ from waterprint.surface import find_surface
 def store(path, frames, names=("cn", "lsi", "depth"), **plan):
     header = Header.of(frames[0], Plan(names, soap_sample=0, **plan), {})
     with locked(path):
-        writer = files.start(path, header)[0]
+        writer = files.start(path, header)
         for step, frame in enumerate(frames):
             writer.append(measure(frames[0].moved(frame.positions, frame.cell, step, float(step)), header))
         writer.close()

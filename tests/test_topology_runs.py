@@ -79,7 +79,7 @@ def images(runs):
 def stored(path, frames, positions=True):
     """A run made of these frames."""
     header = Header.of(frames[0], Plan(("q_tet",), soap_sample=0, positions=positions), {})
-    with closing(files.start(path, header)[0]) as writer:
+    with closing(files.start(path, header)) as writer:
         for step, frame in enumerate(frames):
             writer.append(record_of(frame.moved(frame.positions, frame.cell, step, step), header))
     return path
@@ -333,6 +333,13 @@ def test_a_disturbed_shell_differs_from_the_bulk(runs, tmp_path, command):
         shell_images(wp.open(run, where="q_tet > 0"))
     with pytest.raises(wp.WaterprintError, match="no solute"):
         shell_images(runs["a"])
+
+
+def test_a_note_is_given_once_for_all_the_runs_that_it_concerns(images):
+    runs = [replace(images["a"], name=name, copies=images["a"].copies * 8) for name in "xy"]
+    for others, start in ([], "The cell"), ([images["a"]], "x, y: The cell"):
+        [note] = [note for note in compare_runs(runs + others).notes() if "8 copies" in note]
+        assert note.startswith(start)
 
 
 def test_report_sections_show_images_or_say_why_not(runs, tmp_path):

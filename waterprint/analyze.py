@@ -16,9 +16,10 @@ from cyclopts import Parameter
 from .errors import WaterprintError
 from .frame import Frame
 from .measure import measure
+from .options import Words
 from .parallel import Parallel, map_frames
 from .plan import KEYWORDS, Plan
-from .readers.options import Reading, Words
+from .readers.options import Reading
 from .readers.trajectory import Trajectory
 from .store import files
 from .store.header import Header
@@ -46,7 +47,7 @@ def analyze(
     Parameters
     ----------
     trajectory
-        One file, or several that form one run. Python also takes whatever `read` does.
+        One file, or several that form one run.
     output
         The file to write. One of another run, or with other settings, is kept under a backup name.
     descriptors
@@ -60,7 +61,7 @@ def analyze(
             _say(f"note: {note}")
         _say(f"found {frames.first.water.summary(len(frames.first))}; by {frames.found}")
         header = _header(frames, descriptors, settings)
-        with closing(_resumed(output, header, frames) or _started(output, header)) as writer:
+        with closing(_resumed(output, header, frames) or files.start(output, header, _say)) as writer:
             records = map_frames(
                 partial(measure, header=header),
                 _stepped(frames, range(writer.frames, len(frames))),
@@ -133,10 +134,10 @@ def _header(frames: Trajectory, descriptors: Sequence[str], settings: Sequence[s
 
 def _stepped(frames: Trajectory, indices: Sequence[int]) -> Iterator[Frame]:
     for index in indices:
-        frame = frames[index]
-        step = frames.numbers[index] if frame.step is None else frame.step
-        # Rounded here as it will be stored, it is half as much to send to a worker.
-        yield frame.moved(frame.positions.astype(np.float32), frame.cell, step, frame.time)
+        frame = frames[index].rounded()  # half as much to send to a worker
+        if frame.step is None:
+            frame = frame.moved(frame.positions, frame.cell, frames.numbers[index], frame.time)
+        yield frame
 
 
 def _resumed(output: Path, header: Header, frames: Trajectory) -> Writer | None:
@@ -163,11 +164,3 @@ def _why_other_frames(run: Run, header: Header, frames: Trajectory) -> str | Non
             if not np.allclose(run.series(name)[index], values, atol=1e-5, equal_nan=True):
                 return f"its frame {index} differs from the trajectory's"
     return None
-
-
-def _started(output: Path, header: Header) -> Writer:
-    backups = files.back_up_later_segments(output, 1)
-    writer, backup = files.start(output, header)
-    for kept in filter(None, [backup, *backups]):
-        _say(f"an existing file is kept as {kept.name}")
-    return writer

@@ -1,4 +1,4 @@
-"""Names for the array types that cross into the kernels."""
+"""Names for the array types that cross into the kernels, and evenly spread indices."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,3 +6,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intc]
 Flags = NDArray[np.bool_]
+
+
+def spread(count: int, most: int) -> NDArray[np.intp]:
+    """At most `most` of range(count), evenly spaced from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)

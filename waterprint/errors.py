@@ -2,10 +2,16 @@
 
 from collections.abc import Collection
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class WaterprintError(ValueError):
     """Input that cannot be used. The message names the cause and, where there is one, the cure."""
+
+
+def require_folder(output: Path) -> None:
+    if not output.parent.is_dir():
+        raise WaterprintError(f"cannot write {output}: there is no folder {output.parent}")
 
 
 def unknown(kind: str, word: object, known: Collection[str]) -> WaterprintError:

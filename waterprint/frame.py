@@ -58,6 +58,15 @@ class Frame:
         other._place(positions, cell, step, time)
         return other
 
+    def rounded(self) -> "Frame":
+        """The frame as a file stores it, in single precision."""
+        if self._is_single():
+            return self
+        return self.moved(self.positions.astype(np.float32), self.cell, self.step, self.time)
+
+    def _is_single(self) -> bool:
+        return np.array_equal(self.positions.astype(np.float32), self.positions)
+
     def _place(
         self, positions: ArrayLike, cell: ArrayLike | None, step: int | None, time: float | None
     ) -> None:
@@ -69,8 +78,7 @@ class Frame:
 
     def __getstate__(self) -> dict[str, Any]:
         """Most files hold single precision, and then half the bytes need travel to a worker."""
-        single = self.positions.astype(np.float32)
-        return vars(self) | ({"positions": single} if np.array_equal(single, self.positions) else {})
+        return vars(self) | ({"positions": self.positions.astype(np.float32)} if self._is_single() else {})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, positions=_checked_positions(state["positions"], len(state["elements"])))

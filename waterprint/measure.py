@@ -19,30 +19,26 @@ def measure(frame: Frame, header: Header, ranks: Ranks | None = None, with_soap:
     Positions are first rounded to the precision that they are stored in, so that recomputing from the file
     gives the very same values, even for a neighbour that lies on a cut-off. Only rank 0 gets the SOAP sample.
     """
-    ranks = ranks or Ranks()
-    positions = frame.positions.astype(np.float32)
-    if not np.array_equal(positions, frame.positions):
-        frame = frame.moved(positions, frame.cell, frame.step, frame.time)
+    ranks, frame = ranks or Ranks(), frame.rounded()
     record = {
         layout.STEP: np.array(frame.step, np.int64),
         layout.TIME: np.array(frame.time, float),
         layout.CELL: frame.cell,
     }
     if header.plan.positions:
-        record[layout.POSITIONS] = positions
+        record[layout.POSITIONS] = frame.positions
 
     around, names = Surroundings(frame), header.names
-    order = around.spatial_order(header.rows)
+    # Each rank's share is compact in space, so that its searches stay in the cache.
+    order = around.spatial_order(header.rows) if ranks.size > 1 else np.arange(len(header.rows))
     own = compute(around, header.rows[order[ranks.share(len(order))]], names, header.plan.settings)
     shares = ranks.gather({name: column.astype(np.float32) for name, column in own.items()})
     for name in names:
         column = record[layout.values_path(name)] = np.empty(len(order), np.float32)
         column[order] = np.concatenate([share[name] for share in shares])
         summary, skipped = DESCRIPTORS[name].summarise(column)
-        record[layout.summary_path(name)], record[layout.skipped_path(name)] = (
-            np.array(summary),
-            np.array(skipped),
-        )
+        record[layout.summary_path(name)] = np.array(summary)
+        record[layout.skipped_path(name)] = np.array(skipped)
 
     if with_soap and header.plan.soap_sample:
         columns = record[layout.SOAP_COLUMNS] = _sample(header, int(record[layout.STEP]))

@@ -27,14 +27,14 @@ LARGEST_BATCH = 16
 @Parameter(name="*", group="Parallel work")
 @dataclass(frozen=True, kw_only=True)
 class Parallel:
-    """Where the work on frames is done.
+    """Where the work on frames is done. In Python, `scheduler` may also be a Client.
 
     Parameters
     ----------
     workers
         Local worker processes; 1 works in this process. By default, one for each core if that saves time.
     scheduler
-        A Dask scheduler's address, such as tcp://node1:8786. Python also takes a Client.
+        A Dask scheduler's address, such as tcp://node1:8786.
     progress
         Show a progress bar on a terminal.
     """

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from os.path import abspath
 from typing import Any
 
 from .descriptors.bounds import bounded, check_bounds
@@ -82,6 +83,8 @@ for _prefix, _owner in (("", Plan), ("soap_", Soap), ("", Settings)):
             _kind = type(_setting.metadata.get("bounds", [""])[0])
             KEYWORDS[_prefix + _setting.name] = Keyword(_setting.metadata["meaning"], _kind, _FORMS[_kind])
 KEYWORDS["soap_sample"] = replace(KEYWORDS["soap_sample"], parse=_sample, form="a count, all or none")
+# The file is read again by workers, and by later analyses that start in other folders.
+KEYWORDS["ice_structure"] = replace(KEYWORDS["ice_structure"], parse=abspath)
 
 
 def _parse(key: str, text: str) -> Any:

@@ -18,12 +18,12 @@ from .errors import WaterprintError
 LOCAL_BATCHES, DASK_BATCHES = 2, 3
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
+Task = Callable[[], Any]
+
 
 @dataclass(frozen=True)
 class Pool:
-    submit: Callable[
-        [Callable[[], Any]], Callable[[], Any]
-    ]  # starts a task, and returns a way to wait for it
+    submit: Callable[[Task], Task]  # starts a task, and returns a way to wait for it
     window: Callable[[], int]  # the batches to keep in flight; a cluster grows and shrinks
 
 
@@ -37,7 +37,7 @@ def local_pool(workers: int) -> Iterator[Pool]:
     )
     newest: deque[Any] = deque(maxlen=1)
 
-    def submit(task: Callable[[], Any]) -> Callable[[], Any]:
+    def submit(task: Task) -> Task:
         newest.append(executor.submit(task))
         return newest[0].result
 
@@ -89,7 +89,7 @@ def dask_pool(scheduler: Any) -> Iterator[Pool]:
     except (OSError, ValueError) as error:
         raise WaterprintError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
 
-    def submit(task: Callable[[], Any]) -> Callable[[], Any]:
+    def submit(task: Task) -> Task:
         # As plain bytes, which neither the scheduler nor the worker spends time looking into.
         future = client.submit(_call_pickled, dumps(task), key=f"waterprint-{uuid4().hex}")
         return lambda: pickle.loads(future.result())

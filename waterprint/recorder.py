@@ -77,15 +77,12 @@ class Recorder:
 
     def _start_next(self, header: Header, reason: str | None) -> None:
         self.close()
-        path = files.segment_path(self.path, self.segment + 1)
+        segment = self.segment + 1
+        path = files.segment_path(self.path, segment)
         self._open.enter_context(locked(path))
-        backups = files.back_up_later_segments(self.path, self.segment + 1)
-        writer, backup = files.start(path, replace(header, segment=self.segment + 1))
         if reason:
             self.say(f"closed {files.segment_path(self.path, self.segment).name}, because {reason}")
-        for kept in filter(None, [backup, *backups]):
-            self.say(f"an existing file is kept as {kept.name}")
-        self._adopt(writer, self.segment + 1, -1)
+        self._adopt(files.start(self.path, replace(header, segment=segment), self.say), segment, -1)
         self.say(f"writing {path}, {layout.frame_bytes(header)} bytes a frame")
 
     def _follows(self, header: Header, frame: Frame, record: Record) -> bool:

@@ -1,12 +1,32 @@
-"""Writes tables that are safe to open in a spreadsheet."""
+"""Tables by column: for a terminal, and as CSV that is safe to open in a spreadsheet."""
 
 import csv
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def by_column(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, list[Any]]:
+    return {heading: [row[place] for row in rows] for place, heading in enumerate(headings)}
+
+
+def as_text(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, Real) and not isinstance(value, Integral) else str(value)
+
+
+def print_table(columns: Mapping[str, Iterable[Any]], headed: bool = True) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    headings = (Column(heading, overflow="fold") for heading in columns)
+    table = Table(*headings, box=None, pad_edge=False, show_header=headed)
+    for row in zip(*columns.values(), strict=True):
+        table.add_row(*map(as_text, row))
+    Console(markup=False, highlight=False, emoji=False).print(table, "")
 
 
 def write_csv(path: str | PathLike[str], columns: Mapping[str, Iterable[Any]]) -> None:

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from waterprint.options import Output, Where
+
 from .settings import Analyses, Sampling
 
 OfSoap = Parameter(group="SOAP")
@@ -15,8 +17,8 @@ def imbalance(
     file: Path,
     /,
     *,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
-    where: str | None = None,
+    output: Output = None,
+    where: Where = None,
     analyses: Annotated[Analyses | None, Parameter(name="*", consume_multiple=True, negative=())] = None,
     sampling: Annotated[
         Sampling | None, Parameter(name="*", consume_multiple=True, negative=(), group="Sampling")
@@ -35,8 +37,6 @@ def imbalance(
         A run.
     output
         The folder for the results; by default, the file's name with -imbalance.
-    where
-        Sample only these molecules, as in "solute_distance < 3.5".
     sigma
         Width of an atom in Å. Each SOAP setting is the run's unless given.
     r_cut
@@ -50,13 +50,9 @@ def imbalance(
     """
     from rich.console import Console
 
-    from waterprint.store.run import Run
+    from waterprint.store.files import open_with_note
 
-    from .output import save_study
-    from .sections import headlines
-    from .study import study_imbalance
-
-    folder, console = output or file.with_name(f"{file.stem}-imbalance"), Console(stderr=True)
+    folder = output or file.with_name(f"{file.stem}-imbalance")
     given: dict[str, Any] = {
         "sigma": sigma,
         "r_cut": r_cut,
@@ -64,8 +60,13 @@ def imbalance(
         "l_max": l_max,
         "centres": centres,
     }
-    with Run(file, where) as run, console.status("sampling") as status:
+    with open_with_note(file, where) as run, Console(stderr=True).status("sampling") as status:
         soap = replace(run.settings.soap, **{key: value for key, value in given.items() if value is not None})
+
+        from .output import save_study
+        from .sections import headlines
+        from .study import study_imbalance
+
         # Find out now, and not after minutes of work, that the results have nowhere to go.
         folder.mkdir(parents=True, exist_ok=True)
         study = study_imbalance(run, sampling, analyses, soap, status.update)

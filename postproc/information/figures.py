@@ -12,7 +12,7 @@ from pandas import DataFrame
 from waterprint.arrays import Floats
 from waterprint.descriptors.soap import Soap
 
-from ..plotting import COLOURS, COLUMN_WIDTH, PAGE_WIDTH, new_figure
+from ..plotting import COLOURS, COLUMN_WIDTH, PAGE_WIDTH, new_figure, new_panels
 
 SYMBOLS = {
     "q_tet": r"$q_\mathrm{tet}$",
@@ -35,7 +35,8 @@ def symbol(name: str) -> str:
 
 
 def pairs_figure(table: DataFrame) -> Figure:
-    figure, panels = _panels(table, "layer", height=3.5, single_width=4.4)
+    side = min(1.6 + 0.3 * table["source"].nunique(), 3.5)
+    figure, panels = _panels(table, "layer", height=side, single_width=side + 0.9)
     for axes, rows in panels:
         names = list(rows["source"].unique())
         grid = rows.pivot(index="source", columns="target", values="imbalance").loc[names, names].to_numpy()
@@ -143,13 +144,11 @@ def _panels(
 ) -> tuple[Figure, list[tuple[Any, DataFrame]]]:
     groups = list(table.groupby(by, sort=False))
     columns = min(len(groups), 2 if len(groups) <= 4 else 4)
-    rows, width = -(-len(groups) // columns), PAGE_WIDTH if columns > 1 else single_width
-    figure, grid = new_figure(rows, columns, width, rows * (height if columns < 4 else 1.9) + 0.5, **shared)
-    for spare in grid.flat[len(groups) :]:
-        spare.remove()
-    for axes, (name, group) in zip(figure.axes, groups, strict=True):
+    width, height = PAGE_WIDTH if columns > 1 else single_width, height if columns < 4 else 1.9
+    figure, panels = new_panels(len(groups), columns, width, height, margin=0.5, **shared)
+    for axes, (name, group) in zip(panels, groups, strict=True):
         axes.set_title(f"{symbol(name)}, N = {group['n'].iloc[0]}", size=TEXT)
-    return figure, [(axes, group) for axes, (_, group) in zip(figure.axes, groups, strict=True)]
+    return figure, [(axes, group) for axes, (_, group) in zip(panels, groups, strict=True)]
 
 
 def _curve(axes: Any, rows: DataFrame, colour: str, marker: str = "o") -> None:

@@ -11,8 +11,7 @@ from pandas import DataFrame, concat
 from waterprint.arrays import Floats
 from waterprint.tables import write_csv
 
-from ..page import write_page
-from ..plotting import save_figure
+from ..page import with_figures_saved, write_page
 from .sampling import Sample
 from .sections import study_sections
 from .study import Study
@@ -28,11 +27,8 @@ def save_study(study: Study, folder: str | PathLike[str]) -> Path:
         write_csv(folder / f"{name}.csv", table.astype(object).where(table.notna(), "").to_dict("list"))
     if study.structures is not None:
         write(folder / "extremes.xyz", _as_atoms(study.tables["extremes"], study.structures), format="extxyz")
-    sections = study_sections(study)
-    for name, section in sections.items():
-        for figure in section.figures:
-            save_figure(figure, folder / name)
-    write_page(folder / PAGE, f"Information Imbalance of {study.sample.run.path.name}", sections.values())
+    sections = with_figures_saved(study_sections(study), folder)
+    write_page(folder / PAGE, f"Information Imbalance of {study.sample.run.path.name}", sections)
     return folder / PAGE
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from waterprint.arrays import Flags, Floats
+from waterprint.arrays import Flags, Floats, spread
 from waterprint.descriptors.compute import compute
 from waterprint.descriptors.space import LAYERS
 from waterprint.descriptors.surroundings import Surroundings
@@ -104,7 +104,7 @@ def sample_environments(
     for layer, draw in draws.items():
         name = LAYERS[layer].capitalize()
         if draw.undefined:
-            notes.append(f"{name}: {draw.undefined} environments with an undefined value were passed over.")
+            notes.append(f"{name}: passed over {draw.undefined} environment(s) with an undefined value.")
         if draw.found and layer not in usable:
             notes.append(f"{name} is left out, with only {draw.found} environments.")
     n = min(len(draws[layer].kept) for layer in usable) // 2
@@ -150,7 +150,7 @@ def _draw(
     run: Run, sampling: Sampling, whole: bool, wanted: int, frames: int, layered: bool
 ) -> dict[int, _Draw]:
     random, names = np.random.default_rng(sampling.seed), list(sampling.descriptors or ())
-    visited = np.linspace(0, len(run) - 1, frames).round().astype(np.intp)
+    visited = spread(len(run), frames)
     times, gap = _times(run)[visited], sampling.gap * (1 - 1e-6)
     # Molecules take turns, so that every frame gives some.
     free_from = random.choice(times[times <= times[0] + gap], len(run.rows))
@@ -195,7 +195,7 @@ def _has_surface(run: Run) -> bool:
     """Whether layers need telling apart. A few frames decide, where they would have to be computed."""
     if "layer" in run or not run.has_positions:
         return "layer" in run
-    probes = np.unique(np.linspace(0, len(run) - 1, 5).astype(int)).tolist()
+    probes = spread(len(run), 5).tolist()
     return any((_values(run, index, np.arange(len(run.rows)), ["layer"]) != BULK).any() for index in probes)
 
 

@@ -82,13 +82,13 @@ def best_rounds(curves: DataFrame, *by: str) -> DataFrame:
 
 def _overview(study: Study) -> Section:
     sample, soap = study.sample, study.soap
-    where = f" where {sample.run.where}" if sample.run.where else ""
+    origin = f" from each of {', '.join(sample.layers)}" if len(sample.layers) > 1 else ""
+    origin += f", where {sample.run.where}" if sample.run.where else ""
     text = (
         "Δ(A → B) asks whether environments that are nearest in A are also near in B: it is about 0 if A "
         "predicts B, and about 1 if A says nothing about B. Ties in B set a floor under it. Δ depends on the "
-        f"sample's size, here N = {sample.n} from each of: {', '.join(sample.layers)}{where}. Errors are "
-        "standard errors over blocks of time. Unseen values come from as many other environments, which "
-        "took no part in a selection."
+        f"sample's size, here N = {sample.n}{origin}. Errors are standard errors over blocks of time. "
+        "Unseen values come from as many other environments, which took no part in a selection."
     )
     if study.tables.keys() - {"pairs"}:
         text += (

@@ -1,32 +1,33 @@
 """`waterprint persistence` and `waterprint compare`."""
 
 import os
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from waterprint.errors import WaterprintError
+from waterprint.options import Output, Start, Stop, Stride, Where, Words
 from waterprint.parallel import Parallel
 
 from .settings import DEFAULTS, TopologySettings
 
 Settings = Annotated[TopologySettings | None, Parameter(name="*", group="Diagrams and images")]
-Output = Annotated[Path | None, Parameter(alias="-o")]
-Words = Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())]
 
 
 def persistence(
     run: Path,
     *,
     output: Output = None,
-    where: str | None = None,
-    start: int | None = None,
-    stop: int | None = None,
-    stride: int = 1,
+    where: Where = None,
+    start: Start = None,
+    stop: Stop = None,
+    stride: Stride = 1,
     keep: Path | None = None,
     shell: float | None = None,
-    solute: Words = None,
+    solute: Words = (),
     bulk: Path | None = None,
     settings: Settings = None,
     parallel: Parallel | None = None,
@@ -39,14 +40,6 @@ def persistence(
         A run's .h5md file, with positions.
     output
         The folder for tables, figures and the page. By default RUN-persistence or RUN-shell, beside the run.
-    where
-        Take only the waters that meet a condition, such as "layer == 4".
-    start
-        The first frame, counting from 0.
-    stop
-        The frame to stop before.
-    stride
-        Take every so many frames.
     keep
         The file that keeps the diagrams, so that a job resumes or redraws. By default RUN.diagrams.
     shell
@@ -56,15 +49,15 @@ def persistence(
     bulk
         A run of pure water to cut those regions from. By default they come from far away in the same cell.
     """
-    from waterprint.store.run import open as open_run
-
-    from .measure import run_diagrams, run_images
-    from .output import write_comparison, write_persistence
+    from waterprint.store.files import open_with_note
 
     if shell is None and (solute or bulk):
         raise WaterprintError("--solute and --bulk describe a shell: give its radius with --shell")
     settings, frames = settings or DEFAULTS, slice(start, stop, stride)
-    with open_run(run, where) as opened:
+    with open_with_note(run, where) as opened:
+        from .measure import run_diagrams, run_images
+        from .output import write_comparison, write_persistence
+
         output = output or run.with_name(f"{run.stem}-{'persistence' if shell is None else 'shell'}")
         output.mkdir(parents=True, exist_ok=True)
         keep = keep or _default_archive(run, output)
@@ -79,7 +72,14 @@ def persistence(
         from .shell import shell_images
 
         around, regions = shell_images(
-            opened, shell, settings, solute=solute, bulk=bulk, frames=frames, keep=keep, parallel=parallel
+            opened,
+            shell,
+            settings,
+            solute=solute or None,
+            bulk=bulk,
+            frames=frames,
+            keep=keep,
+            parallel=parallel,
         )
         title = f"Water within {shell:g} Å of the solute in {run.name}"
         write_comparison(compare_runs([regions, around]), title, output, inputs=[run, keep, bulk or run])
@@ -88,11 +88,11 @@ def persistence(
 def compare(
     *runs: Path,
     output: Output = None,
-    names: Words = None,
-    where: str | None = None,
-    start: int | None = None,
-    stop: int | None = None,
-    stride: int = 1,
+    names: Words = (),
+    where: Where = None,
+    start: Start = None,
+    stop: Stop = None,
+    stride: Stride = 1,
     keep: Path | None = None,
     settings: Settings = None,
     parallel: Parallel | None = None,
@@ -107,25 +107,13 @@ def compare(
         The folder for tables, figures and the page. By default, comparison.
     names
         A name for each run. By default they come from the files.
-    where
-        Take only the waters that meet a condition, such as "layer == 4".
-    start
-        The first frame of each run, counting from 0.
-    stop
-        The frame to stop before.
-    stride
-        Take every so many frames.
     keep
         The file that keeps the diagrams. By default each run has its own, RUN.diagrams.
     """
-    from dataclasses import replace
+    from waterprint.store.files import open_with_note
 
-    from waterprint.store.run import open as open_run
-
-    from .compare import check_run_count, check_same_settings, compare_runs
     from .measure import run_images
-    from .output import write_comparison
-    from .series import ImageSeries
+    from .series import ImageSeries, check_run_count, check_same_settings
 
     check_run_count(len(runs))
     if names and not len(names) == len(set(names)) == len(runs):
@@ -133,29 +121,33 @@ def compare(
     output, frames = output or Path("comparison"), slice(start, stop, stride)
     # Everything is opened and checked before the first long computation.
     saved = {path: ImageSeries.load(path) for path in runs if path.suffix == ".npz"}
-    opened = {path: open_run(path, where) for path in runs if path not in saved}
     if saved and (where or frames != slice(None, None, 1)):
         raise WaterprintError(
             "--where, --start, --stop and --stride cannot change saved images: give the .h5md files, or pass "
             "those options to `waterprint persistence`"
         )
-    asked = [("this command", settings or DEFAULTS)] if opened or settings else []
-    check_same_settings([(str(path), images.settings) for path, images in saved.items()] + asked)
-    output.mkdir(parents=True, exist_ok=True)
-    stems = [saved[path].name if path in saved else path.stem for path in runs]
-    series = [
-        replace(saved[path], name=name)
-        if path in saved
-        else run_images(
-            opened[path],
-            settings or DEFAULTS,
-            frames=frames,
-            name=name,
-            keep=keep or _default_archive(path, output),
-            parallel=parallel,
-        )
-        for path, name in zip(runs, names or _distinct_names(stems, runs), strict=True)
-    ]
+    with ExitStack() as stack:
+        opened = {
+            path: stack.enter_context(open_with_note(path, where)) for path in runs if path not in saved
+        }
+        asked = [("this command", settings or DEFAULTS)] if opened or settings else []
+        check_same_settings([(str(path), images.settings) for path, images in saved.items()] + asked)
+        output.mkdir(parents=True, exist_ok=True)
+
+        def images(path: Path, name: str) -> ImageSeries:
+            if path in saved:
+                return replace(saved[path], name=name)
+            archive = keep or _default_archive(path, output)
+            return run_images(
+                opened[path], settings or DEFAULTS, frames=frames, name=name, keep=archive, parallel=parallel
+            )
+
+        stems = [saved[path].name if path in saved else path.stem for path in runs]
+        series = list(map(images, runs, names or _distinct_names(stems, runs)))
+
+    from .compare import compare_runs
+    from .output import write_comparison
+
     write_comparison(compare_runs(series), "Water networks compared", output, inputs=[*runs, keep or runs[0]])
 
 

@@ -1,8 +1,8 @@
 """Compares runs by their images, as Steinberg, Russo and Frey do, beside two baselines."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,8 @@ from waterprint.errors import WaterprintError
 from .blocks import error_of_mean
 from .classify import FEWEST_FRAMES, Score, hyperplane, memory, score_runs
 from .rips import DEGREES
-from .series import ImageSeries
-from .settings import TopologySettings
+from .series import ImageSeries, check_run_count, check_same_settings
 
-MOST_RUNS = 30
 # The share of the largest variance below which a pixel, or a principal axis, holds nothing.
 NEGLIGIBLE = 1e-8
 NOTABLE_CORRELATION = 0.4
@@ -90,7 +88,14 @@ class Comparison:
         return {label: result.score for label, result in self.separations.items() if result.score}
 
     def notes(self) -> list[str]:
-        notes = [f"{series.name}: {note}" for series in self.series for note in series.notes()]
+        concerned = defaultdict[str, list[str]](list)
+        for series in self.series:
+            for note in series.notes():
+                concerned[note].append(series.name)
+        notes = [
+            note if len(names) == len(self.series) else f"{', '.join(names)}: {note}"
+            for note, names in concerned.items()
+        ]
         if unscored := [label for label, result in self.separations.items() if not result.score]:
             which = "; ".join(unscored) if self.scores else "any description"
             notes.append(f"No score for {which}: each run needs {FEWEST_FRAMES} frames with an image.")
@@ -124,23 +129,6 @@ def compare_runs(series: Sequence[ImageSeries]) -> Comparison:
     return Comparison(list(series), degrees, rdf, separate(densities) if has_volume else None)
 
 
-def check_run_count(count: int) -> None:
-    if not 2 <= count <= MOST_RUNS:
-        raise WaterprintError(f"a comparison takes from 2 to {MOST_RUNS} runs, not {count}")
-
-
-def check_same_settings(named: Iterable[tuple[str, TopologySettings]]) -> None:
-    for (first, first_settings), (second, second_settings) in pairwise(named):
-        ours, theirs = asdict(first_settings), asdict(second_settings)
-        if changes := [
-            f"{key} {ours[key]} against {theirs[key]}" for key in ours if ours[key] != theirs[key]
-        ]:
-            raise WaterprintError(
-                f"the images of {first} and of {second} have different settings ({'; '.join(changes)}), "
-                "so they do not compare: make them with the same"
-            )
-
-
 def separate(descriptions: Sequence[NDArray[np.floating]]) -> Separation:
     """Each run gives an array with a row, of any shape, for each frame."""
     shape = descriptions[0].shape[1:]
@@ -167,9 +155,8 @@ def separate(descriptions: Sequence[NDArray[np.floating]]) -> Separation:
 def _principal_components(runs: list[NDArray[np.floating]]) -> tuple[list[Floats], Floats, Floats]:
     """Each run on the principal axes of all frames, those axes as columns, and their shares of variance."""
     ranges = np.ptp([extreme(frames, axis=0) for frames in runs for extreme in (np.min, np.max)], axis=0)
-    if (
-        ranges.max() <= 1e-6 * np.abs(runs[0][0]).max()
-    ):  # rounding alone, as in the density at constant volume
+    # Rounding alone, as in the density at constant volume.
+    if ranges.max() <= 1e-6 * np.abs(runs[0][0]).max():
         return [np.zeros((len(frames), 1)) for frames in runs], np.zeros((len(ranges), 1)), np.zeros(1)
     varying = ranges**2 > NEGLIGIBLE * ranges.max() ** 2
     pooled = np.concatenate([frames[:, varying] for frames in runs], dtype=float)

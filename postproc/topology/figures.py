@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from waterprint.arrays import Floats
 
-from ..plotting import COLOURS, PAGE_WIDTH, literal, new_figure
+from ..plotting import COLOURS, PAGE_WIDTH, literal, new_figure, new_panels
 from .rips import Diagrams
 from .series import FEATURES
 from .settings import TopologySettings
@@ -184,19 +184,19 @@ def _colour_bar(figure: Figure, shown: Any, panels: Any, **placement: Any) -> No
 def _matrices(
     titled: Mapping[str, Floats], names: Sequence[str], columns: int, form: str, largest: float | None
 ) -> Figure:
-    rows, labels = -(-len(titled) // columns), [literal(name) for name in names]
+    labels = [literal(name) for name in names]
     side = max(1.9, 0.3 * min(len(names), MOST_ANNOTATED), 0.13 * len(names))
     margin = 0.4 + 0.06 * max(map(len, labels))
-    figure, panels = new_figure(rows, columns, side * columns + margin, (side + 0.2) * rows + 0.7 * margin)
-    for panel in panels.flat[len(titled) :]:
-        panel.remove()
-    for place, (panel, (title, matrix)) in enumerate(zip(panels.flat, titled.items(), strict=False)):
+    figure, panels = new_panels(len(titled), columns, side * columns + margin, side + 0.35, 0.7 * margin)
+    for place, (panel, (title, matrix)) in enumerate(zip(panels, titled.items(), strict=True)):
         top = largest or matrix.max() or 1
         shown = panel.imshow(matrix, cmap="Blues", vmin=0, vmax=top)
         panel.set_title(title, fontsize=TITLE_SIZE)
         panel.set_xticks(range(len(names)), labels, rotation=40, ha="right", rotation_mode="anchor")
         panel.set_yticks(range(len(names)), labels)
-        panel.tick_params(labelleft=place % columns == 0, labelbottom=place // columns == rows - 1)
+        panel.tick_params(
+            labelleft=place % columns == 0, labelbottom=place // columns == (len(titled) - 1) // columns
+        )
         if len(names) > MOST_ANNOTATED:
             _colour_bar(figure, shown, panel, shrink=0.7)
             continue

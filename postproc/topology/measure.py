@@ -10,9 +10,9 @@ import numpy as np
 
 from waterprint.arrays import Floats
 from waterprint.errors import WaterprintError
+from waterprint.options import chosen_frames
 from waterprint.parallel import Parallel, map_frames
 from waterprint.store.run import Run
-from waterprint.store.run import open as open_run
 
 from .archive import key_of, open_archive
 from .cloud import Cloud
@@ -45,9 +45,9 @@ def run_images(
     It is an error if bars outside the window carry, on average over the frames, over 1% of the weight.
     """
     run = as_run(run)
-    chosen = chosen_frames(run, frames)
+    chosen = chosen_frames(len(run), frames)
     clouds = run_clouds(run, chosen, settings.periodic)
-    series = measure_clouds(clouds, run.steps[chosen], name or run.path.stem, settings, keep, parallel)
+    series = measure_clouds(clouds, run.steps[frames], name or run.path.stem, settings, keep, parallel)
     return inside_window(series)
 
 
@@ -61,7 +61,7 @@ def run_diagrams(
 ) -> Iterator[Diagrams]:
     """The diagrams of each frame of a run, in order. The arguments are those of `run_images`."""
     run = as_run(run)
-    chosen = chosen_frames(run, frames)
+    chosen = chosen_frames(len(run), frames)
     clouds = run_clouds(run, chosen, settings.periodic)
     return _map_diagrams(
         lambda _, diagrams: diagrams, clouds, len(chosen), settings.threshold, keep, parallel
@@ -69,15 +69,7 @@ def run_diagrams(
 
 
 def as_run(run: Run | str | Path) -> Run:
-    return run if isinstance(run, Run) else open_run(run)
-
-
-def chosen_frames(run: Run, frames: slice) -> list[int]:
-    if frames.step is not None and frames.step < 1:
-        raise WaterprintError(f"the stride must be 1 or more, not {frames.step}")
-    if not (chosen := list(range(len(run))[frames])):
-        raise WaterprintError(f"no frame is left to analyse: {run.path} has {len(run)} frames")
-    return chosen
+    return run if isinstance(run, Run) else Run(run)
 
 
 def run_clouds(run: Run, frames: Iterable[int], periodic: bool) -> Iterator[Cloud]:

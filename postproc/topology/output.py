@@ -4,19 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
-
 from waterprint.errors import WaterprintError
-from waterprint.tables import write_csv
+from waterprint.tables import print_table, write_csv
 
-from ..page import Section, write_page
-from ..plotting import save_figure
+from ..page import Section, with_figures_saved, write_page
 from . import tables
 from .rips import Diagrams
 from .sections import comparison_sections, diagram_section, mean_section
 from .series import ImageSeries
+from .settings import TopologySettings
 
 if TYPE_CHECKING:
     from .compare import Comparison
@@ -37,8 +33,8 @@ def write_persistence(series: ImageSeries, first: Diagrams, folder: Path, inputs
     sheets |= {f"l1npi-degree-{degree}": tables.mean_table(series, degree) for degree in series.degrees}
     _spare_inputs(inputs, folder, [*parts, *sheets], IMAGES)
     series.save(folder / IMAGES)
-    _write(folder, f"Persistence of {series.name}", _described(series), parts, sheets)
-    _print([_described(series)], [parts["l1npi"]], series.notes(), folder)
+    summary = f"{len(series)} frames of {series.waters.mean():.0f} waters. {_described(series.settings)}"
+    _write(folder, f"Persistence of {series.name}", summary, series.notes(), parts, sheets)
 
 
 def write_comparison(comparison: "Comparison", title: str, folder: Path, inputs: Sequence[Path]) -> None:
@@ -52,18 +48,13 @@ def write_comparison(comparison: "Comparison", title: str, folder: Path, inputs:
     sheets |= {
         f"images-degree-{degree}": tables.image_table(comparison, degree) for degree in comparison.degrees
     }
-    runs, notes = [_described(series) for series in comparison.series], comparison.notes()
     _spare_inputs(inputs, folder, [*parts, *sheets])
-    _write(folder, title, " ".join(runs + notes), parts, sheets)
-    _print(runs, list(parts.values()), notes, folder)
+    _write(folder, title, _described(comparison.series[0].settings), comparison.notes(), parts, sheets)
 
 
-def _described(series: ImageSeries) -> str:
-    boundaries = "periodic" if series.settings.periodic else "open"
-    return (
-        f"{series.name}: {len(series)} frames of {series.waters.mean():.0f} waters, "
-        f"with {boundaries} boundaries, up to {series.settings.threshold:g} Å."
-    )
+def _described(settings: TopologySettings) -> str:
+    boundaries = "periodic" if settings.periodic else "open"
+    return f"Oxygens are joined up to {settings.threshold:g} Å, with {boundaries} boundaries."
 
 
 def _spare_inputs(inputs: Sequence[Path], folder: Path, stems: Sequence[str], *others: str) -> None:
@@ -73,24 +64,21 @@ def _spare_inputs(inputs: Sequence[Path], folder: Path, stems: Sequence[str], *o
 
 
 def _write(
-    folder: Path, title: str, summary: str, parts: Mapping[str, Section], sheets: Mapping[str, tables.Table]
+    folder: Path,
+    title: str,
+    summary: str,
+    notes: Sequence[str],
+    parts: Mapping[str, Section],
+    sheets: Mapping[str, tables.Table],
 ) -> None:
+    """The numbers come first, as the figures take seconds to save."""
+    print(summary, end="\n\n")
+    for part in parts.values():
+        if part.table and max(map(len, part.table.values())) <= MOST_ROWS_PRINTED:
+            print_table(part.table)
+    for note in notes:
+        print(note, flush=True)
     for stem, sheet in sheets.items():
         write_csv(folder / f"{stem}.csv", sheet)
-    for stem, part in parts.items():
-        save_figure(part.figures[0], folder / stem)
-    write_page(folder / PAGE, title, parts.values(), summary)
-
-
-def _print(runs: Sequence[str], parts: Sequence[Section], notes: Sequence[str], folder: Path) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
-    console.print(*runs, sep="\n", soft_wrap=True)
-    for columns in (part.table for part in parts if part.table):
-        table = Table(*(Column(heading, overflow="fold") for heading in columns), box=None)
-        for row in zip(*columns.values(), strict=True):
-            table.add_row(*(Text(f"{cell:.4g}" if isinstance(cell, float) else str(cell)) for cell in row))
-        if table.row_count <= MOST_ROWS_PRINTED:
-            console.print("", table)
-    console.print(
-        "", *notes, f"Wrote {folder / PAGE}, with its tables and figures.", sep="\n", soft_wrap=True
-    )
+    write_page(folder / PAGE, title, with_figures_saved(parts, folder), summary)
+    print(f"Wrote {folder / PAGE}, with its tables and figures.")

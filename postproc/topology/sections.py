@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from waterprint.arrays import spread
 from waterprint.errors import WaterprintError
 from waterprint.parallel import Parallel
 from waterprint.store.run import Run
@@ -26,7 +27,7 @@ def sections(run: Run) -> list[Section]:
     if not len(run):
         return [Section(TITLE, "Not computed: the run has no frames yet.")]
     count = min(max(REPORT_WATERS // len(run.rows), 1), REPORT_FRAMES)
-    chosen = list(range(len(run)))[:: -(-len(run) // count)]
+    chosen = spread(len(run), count).tolist()
     try:
         clouds = run_clouds(run, chosen, periodic=True)
         series = measure_clouds(clouds, run.steps[chosen], run.path.stem, parallel=Parallel(workers=1))
@@ -59,8 +60,10 @@ def diagram_section(diagrams: Diagrams, step: int, threshold: float) -> Section:
 
 
 def comparison_sections(comparison: "Comparison") -> dict[str, Section]:
-    """Sections of one figure each, by the name of that figure's file."""
-    parts = {}
+    """Sections of at most one figure, by the name of that figure's file."""
+    parts = {
+        "runs": Section("The runs", " ".join(comparison.notes()), table=tables.run_table(comparison.series))
+    }
     if comparison.scores:
         parts["scores"] = Section(
             "Can a frame be assigned to its run?",

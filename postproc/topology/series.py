@@ -1,7 +1,9 @@
 """The images of a run's frames, and the file that holds them."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
+from itertools import pairwise
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -16,6 +18,7 @@ from .rips import DEGREES
 from .settings import TopologySettings
 
 FORMAT_VERSION = 1
+MOST_RUNS = 30  # in a comparison
 FEATURES = ("components", "loops", "voids")  # by degree
 Images = NDArray[np.float32]
 
@@ -134,3 +137,20 @@ class ImageSeries:
 
 
 _ARRAYS = [field.name for field in fields(ImageSeries) if field.name not in ("name", "settings", "l1npis")]
+
+
+def check_run_count(count: int) -> None:
+    if not 2 <= count <= MOST_RUNS:
+        raise WaterprintError(f"a comparison takes from 2 to {MOST_RUNS} runs, not {count}")
+
+
+def check_same_settings(named: Iterable[tuple[str, TopologySettings]]) -> None:
+    for (first, first_settings), (second, second_settings) in pairwise(named):
+        ours, theirs = asdict(first_settings), asdict(second_settings)
+        if changes := [
+            f"{key} {ours[key]} against {theirs[key]}" for key in ours if ours[key] != theirs[key]
+        ]:
+            raise WaterprintError(
+                f"the images of {first} and of {second} have different settings ({'; '.join(changes)}), "
+                "so they do not compare: make them with the same"
+            )

@@ -13,16 +13,17 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from waterprint._kernels.tree import Tree
-from waterprint.arrays import Flags, Floats
+from waterprint.arrays import Flags, Floats, spread
 from waterprint.errors import WaterprintError
 from waterprint.frame import Frame
 from waterprint.lattice import Lattice
+from waterprint.options import chosen_frames
 from waterprint.parallel import Parallel
 from waterprint.store.run import Run
 from waterprint.surface import find_surface
 
 from .cloud import OPEN_SPACE, Cloud, in_one_cell
-from .measure import ALL_FRAMES, as_run, chosen_frames, inside_window, measure_clouds
+from .measure import ALL_FRAMES, as_run, inside_window, measure_clouds
 from .series import ImageSeries
 from .settings import DEFAULTS, TopologySettings
 
@@ -92,8 +93,8 @@ def shell_images(
     run, source = as_run(run), None if bulk is None else as_run(bulk)
     if run.where or (source is not None and source.where):
         raise WaterprintError("a shell holds all the water within its radius, so it takes no `where`")
-    chosen = chosen_frames(run, frames)
-    bulk_frames = chosen if source is None else chosen_frames(source, ALL_FRAMES)
+    chosen = list(chosen_frames(len(run), frames))
+    bulk_frames = chosen if source is None else chosen_frames(len(source), ALL_FRAMES)
     centres = _solute_atoms(run.frame(chosen[0]), solute)
     contacts = _contact_distances([run.frame(k) for k in chosen[:: 1 + len(chosen) // CONTACT_FRAMES]])
     _require_bulk(source or run, bulk_frames[0], pure=source is not None)
@@ -122,8 +123,7 @@ def shell_images(
         )
 
     # A frame of a shorter bulk run serves once, since a repeat would count as new evidence.
-    spread = np.linspace(0, len(chosen) - 1, min(len(chosen), len(bulk_frames))).round().astype(int)
-    regions = measured("bulk regions", [chosen[k] for k in spread], True)
+    regions = measured("bulk regions", [chosen[k] for k in spread(len(chosen), len(bulk_frames))], True)
     return measured("shell", chosen, False), regions
 
 
@@ -154,17 +154,15 @@ def _contact_distances(frames: list[Frame]) -> dict[str, float]:
     """For each element of the solutes, the distance within which hardly any oxygen comes."""
     contacts = {}
     for element in np.unique(frames[0].elements[frames[0].water.other_heavy]):
-        distances = np.concatenate(
-            [
-                _distances(
-                    f.turned_positions[f.water.oxygens], f.turned_positions[_atoms_of(f, element)], f.lattice
-                )
-                for f in frames
-            ]
-        )
+        distances = np.concatenate([_distances_to(frame, element) for frame in frames])
         touching = distances[distances < CONTACT]
         contacts[element] = float(np.quantile(touching, CONTACT_QUANTILE)) if len(touching) else CONTACT
     return contacts
+
+
+def _distances_to(frame: Frame, element: str) -> Floats:
+    points = frame.turned_positions
+    return _distances(points[frame.water.oxygens], points[_atoms_of(frame, element)], frame.lattice)
 
 
 def _require_bulk(run: Run, index: int, pure: bool) -> None:
@@ -183,10 +181,8 @@ def _clear_shift(region: Region, frame: Frame, random: np.random.Generator) -> F
     shifts = random.random((PLACEMENTS, 3)) @ frame.lattice.vectors
     if not len(solutes := frame.water.other_heavy):
         return shifts[0]
-    tree, distances = (
-        Tree(frame.turned_positions[solutes], frame.lattice.vectors),
-        np.empty(len(region.centres)),
-    )
+    tree = Tree(frame.turned_positions[solutes], frame.lattice.vectors)
+    distances = np.empty(len(region.centres))
     for shift in shifts:
         tree.distances(region.centres + shift, distances)
         if distances.min() >= 2 * region.radius:

@@ -1,9 +1,12 @@
 """Results as tables, by column."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from waterprint.tables import by_column
 
 from .blocks import error_of_mean
 from .rips import DEGREES, Diagrams
@@ -44,7 +47,12 @@ def summary_table(series: ImageSeries) -> Table:
         death = birth + mean @ centres["persistence" if degree else "death"]
         infinite = series.infinite[:, degree].mean()
         rows.append((degree, FEATURES[degree], *np.round([birth, death, infinite], 3)))
-    return _by_column(["degree", "features", "mean birth (Å)", "mean death (Å)", "infinite in a frame"], rows)
+    return by_column(["degree", "features", "mean birth (Å)", "mean death (Å)", "infinite in a frame"], rows)
+
+
+def run_table(runs: Sequence[ImageSeries]) -> Table:
+    rows = [(run.name, len(run), round(run.waters.mean())) for run in runs]
+    return by_column(["run", "frames", "waters"], rows)
 
 
 def score_table(comparison: "Comparison") -> Table:
@@ -56,7 +64,7 @@ def score_table(comparison: "Comparison") -> Table:
         )
         for label, score in comparison.scores.items()
     ]
-    return _by_column(["description", "accuracy", "error (95%)", "chance", "above chance"], rows)
+    return by_column(["description", "accuracy", "error (95%)", "chance", "above chance"], rows)
 
 
 def confusion_table(comparison: "Comparison") -> Table:
@@ -66,7 +74,7 @@ def confusion_table(comparison: "Comparison") -> Table:
         for label, score in comparison.scores.items()
         for (run, assigned), share in np.ndenumerate(score.confusion)
     ]
-    return _by_column(["description", "run", "assigned to", "share"], rows)
+    return by_column(["description", "run", "assigned to", "share"], rows)
 
 
 def projection_table(comparison: "Comparison") -> Table:
@@ -77,7 +85,7 @@ def projection_table(comparison: "Comparison") -> Table:
         for series, points in zip(comparison.series, separation.projections, strict=True)
         for step, point in zip(series.steps[series.has_image(degree)], points, strict=True)
     ]
-    return _by_column(["description", "degree", "run", "step", "pc1", "pc2"], rows)
+    return by_column(["description", "degree", "run", "step", "pc1", "pc2"], rows)
 
 
 def distance_table(comparison: "Comparison") -> Table:
@@ -87,7 +95,7 @@ def distance_table(comparison: "Comparison") -> Table:
         for degree, result in comparison.degrees.items()
         for a, b in combinations(range(len(names)), 2)
     ]
-    return _by_column(["degree", "a", "b", "distance", "noise", "spread of a", "spread of b"], rows)
+    return by_column(["degree", "a", "b", "distance", "noise", "spread of a", "spread of b"], rows)
 
 
 def image_table(comparison: "Comparison", degree: int) -> Table:
@@ -100,7 +108,3 @@ def image_table(comparison: "Comparison", degree: int) -> Table:
         "difference": result.differences.ravel(),
         "hyperplane": result.l1npi.hyperplanes.ravel(),
     }
-
-
-def _by_column(headings: list[str], rows: list[Any]) -> Table:
-    return {heading: [row[place] for row in rows] for place, heading in enumerate(headings)}

@@ -2,37 +2,29 @@
 
 from pathlib import Path
 
-from rich.console import Console
-from rich.table import Table
-
+from ..options import Where
+from ..tables import print_table
 from . import files
 from .run import Run
 from .summary import descriptor_table, facts
 
 
-def info(path: Path, /, *, where: str | None = None, settings: bool = False) -> None:
+def info(path: Path, /, *, where: Where = None, settings: bool = False) -> None:
     """Summarise a run.
 
     Parameters
     ----------
     path
         The run's file.
-    where
-        Take means only over these molecules, as in "solute_distance < 3.5".
     settings
         Also list every setting.
     """
     with Run(path, where) as run:
-        overview = Table.grid("", "", padding=(0, 2))
         listed = run.header.plan.keywords() | run.header.source if settings else {}
-        for row in ({"File": str(path)} | facts(run) | listed).items():
-            overview.add_row(*row)
-        columns = descriptor_table(run)
+        lines, columns = {"File": str(path)} | facts(run) | listed, descriptor_table(run)
     del columns["Meaning"]  # too wide for a terminal
-    table = Table(*columns, box=None, pad_edge=False)
-    for row in zip(*columns.values(), strict=True):
-        table.add_row(*row)
-    Console(markup=False, highlight=False, emoji=False).print(overview, "", table)
+    print_table({"name": lines.keys(), "value": lines.values()}, headed=False)
+    print_table(columns)
 
 
 def repair(path: Path, /) -> None:

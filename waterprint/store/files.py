@@ -1,6 +1,7 @@
 """Starts, continues and repairs files without ever losing a frame."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
 from itertools import count
 from pathlib import Path
@@ -36,6 +37,23 @@ def segments(path: Path) -> Iterator[Path]:
         yield run.path
 
 
+def later_segments(run: Run) -> list[Path]:
+    """The files that a run went on in after this one."""
+    segment, first = run.header.segment, run.path
+    if segment > 1:
+        first = first.with_name(first.stem.removesuffix(f".{segment}") + first.suffix)
+    found = list(segments(first))
+    return found[segment:] if run.path in found[segment - 1 : segment] else []
+
+
+def open_with_note(path: Path, where: str | None = None) -> Run:
+    """Open a run for a command, which says if that is only a part: the first is often the equilibration."""
+    run = Run(path, where)
+    if later := later_segments(run):
+        print(f"note: {path} is one part of a run that goes on in {later[-1].name}", file=sys.stderr)
+    return run
+
+
 def back_up(path: Path) -> Path:
     """Move a file to the first free name of the form run.bak1.h5md. The caller holds its lock."""
     return path.rename(next(name for name in _numbered(path, "bak") if not name.exists()))
@@ -50,12 +68,19 @@ def back_up_later_segments(path: Path, last_kept: int) -> list[Path]:
         return [back_up(other) for other in stale]
 
 
-def start(path: Path, header: Header) -> tuple[Writer, Path | None]:
-    """An empty file, and the backup of any that had its name. The caller holds the lock."""
-    writer = Writer(path, header)
-    backup = back_up(path) if path.exists() else None
+def start(path: Path, header: Header, say: Callable[[str], object] = lambda _: None) -> Writer:
+    """An empty file for the header's segment of the run at `path`. The caller holds that file's lock.
+
+    Files that had its name, or a later segment's, are kept as backups, and `say` is told of each.
+    """
+    backups = back_up_later_segments(path, header.segment)
+    writer = Writer(segment_path(path, header.segment), header)
+    if writer.path.exists():
+        backups.insert(0, back_up(writer.path))
     writer.publish()
-    return writer, backup
+    for backup in backups:
+        say(f"an existing file is kept as {backup.name}")
+    return writer
 
 
 def resume(run: Run, kept: int) -> tuple[Writer, Path | None]:

@@ -1,8 +1,10 @@
 """What holds for a whole file: the system, the plan, and where the frames came from."""
 
+import filecmp
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from importlib.metadata import version
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -71,6 +73,8 @@ class Header:
             if not np.array_equal(own, theirs):
                 return f"it has other {what}"
         stored, asked = self._choices(), other._choices()
+        if _has_moved(self.plan.settings.ice_structure, other.plan.settings.ice_structure):
+            asked["ice_structure"] = stored["ice_structure"]
         for key in stored | asked:
             if stored.get(key) != asked.get(key):
                 return f"it has {key} {stored.get(key, 'unset')}, not {asked.get(key, 'unset')}"
@@ -121,3 +125,10 @@ class Header:
             dict(group["source"].attrs),
             int(group.attrs["segment"]),
         )
+
+
+def _has_moved(stored: str | None, asked: str | None) -> bool:
+    """Whether a file was moved or copied with its run, as from one job's scratch folder to the next."""
+    if stored is None or asked is None or Path(stored).name != Path(asked).name:
+        return False
+    return not Path(stored).is_file() or filecmp.cmp(stored, asked, shallow=False)

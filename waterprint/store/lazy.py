@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+BLOCK_VALUES = 2**18  # read at once in a loop over frames, since each read has a fixed cost
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +27,9 @@ class LazyArray:
         return self.shape[0]
 
     def __iter__(self) -> Iterator[NDArray]:
-        return (self[frame] for frame in range(len(self)))
+        frames = max(BLOCK_VALUES // prod(self.shape[1:]), 1)
+        for first in range(0, len(self), frames):
+            yield from self[first : first + frames]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
         return np.asarray(self[:], dtype)

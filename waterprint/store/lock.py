@@ -1,30 +1,30 @@
 """The writer's lock. HDF5 holds none on a file with live readers, and a second writer would destroy it."""
 
+import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
-from ..errors import WaterprintError
+from ..errors import WaterprintError, require_folder
 
 PATIENCE = 1.0  # s; outlasts another process's glance at the lock
 
 
-def _lock_on(path: Path) -> BaseFileLock:
-    return FileLock(path.with_name(f".{path.name}.lock"), thread_local=False)
+def _lock_file(path: Path) -> Path:
+    return path.with_name(f".{path.name}.lock")
 
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Be the only writer of a file. The system drops the lock when its holder dies."""
-    if path.is_dir() or (path.exists() and not path.is_file()):
+    if path.exists() and not path.is_file():
         raise WaterprintError(f"cannot write {path}: it is not an ordinary file")
-    if not path.parent.is_dir():
-        raise WaterprintError(f"cannot write {path}: there is no folder {path.parent}")
-    lock = _lock_on(path)
+    require_folder(path)
+    lock = FileLock(_lock_file(path), thread_local=False)
     try:
-        Path(lock.lock_file).touch()  # filelock can mistake a folder that takes no files for a held lock
+        _lock_file(path).touch()  # filelock can mistake a folder that takes no files for a held lock
         lock.acquire(timeout=PATIENCE)
     except Timeout:
         raise WaterprintError(
@@ -39,11 +39,10 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def is_locked(path: Path) -> bool:
-    lock = _lock_on(path)
-    if not Path(lock.lock_file).exists():
-        return False
+    """Asks for a shared lock, which needs no right to write, and which other readers may hold too."""
     try:
-        with lock.acquire(timeout=0):
-            return False
+        with _lock_file(path).open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except OSError as error:
-        return isinstance(error, Timeout)
+        return isinstance(error, BlockingIOError)
+    return False

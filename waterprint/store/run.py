@@ -1,10 +1,11 @@
 """Reads a run's file, whether it is finished, still being written, or was killed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from shlex import quote
 from typing import Any, Literal
 
 import h5py
@@ -132,7 +133,7 @@ class Run:
         """How many NaN each of those means skipped."""
         return self._summaries(name, layout.skipped_path, 1).astype(np.int64)
 
-    def _summaries(self, name: str, stored_at: Any, part: int) -> Floats:
+    def _summaries(self, name: str, stored_at: Callable[[str], str], part: int) -> Floats:
         if self._condition is None:
             return self.series(stored_at(self._require(name)))[:]
         frames = zip(self[name], self.selected, strict=True)
@@ -160,12 +161,13 @@ class Run:
         return to_pandas(self, means)
 
     def _require(self, name: str) -> str:
-        if name not in self.names:
-            raise WaterprintError(
-                f"{self.path} has no {name!r}; it has {' '.join(self.names)}. "
-                "`waterprint analyze` computes others from its positions"
-            )
-        return name
+        if name in self.names:
+            return name
+        cure = ""
+        if name in DESCRIPTORS and self.has_positions:
+            words = f"{quote(str(self.path))} -o more.h5md -d {' '.join([*self.names, name])}"
+            cure = f". To add it: waterprint analyze {words}"
+        raise WaterprintError(f"{self.path} has no {name!r}; it has {' '.join(self.names)}{cure}")
 
     def close(self) -> None:
         self._reader.file.close()

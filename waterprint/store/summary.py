@@ -1,9 +1,12 @@
 """The facts about a run that `info`, `watch` and the report all show."""
 
+from itertools import compress
+
 import numpy as np
 
 from ..descriptors.table import DESCRIPTORS
-from . import layout
+from ..tables import by_column
+from . import files, layout
 from .run import Run
 
 STATES = {
@@ -20,19 +23,20 @@ def facts(run: Run) -> dict[str, str]:
         "Frames": str(len(run)),
         "Water": header.water.summary(len(header.ids)),
     }
+    if later := files.later_segments(run):
+        lines["Goes on in"] = ", ".join(path.name for path in later)
     if len(run.rows) < len(header.water):
         lines["Water"] += f"; {len(run.rows)} stored"
     if run.where:
         count = sum(map(np.count_nonzero, run.selected)) / max(len(run), 1)
-        lines["Selection"] = f"{run.where}; {count:.6g} molecules a frame"
+        lines["Selection"] = f"{run.where}; {count:.1f} molecules a frame"
     if len(run):
         lines["Frames"] += f", steps {run.steps[0]} to {run.steps[-1]}"
         if np.isfinite(run.times).all():
             lines["Frames"] += f", {run.times[0]:g} to {run.times[-1]:g} ps"
         edges = " × ".join(f"{edge:.2f}" for edge in np.linalg.norm(run.cells[-1], axis=1))
-        lines["Last cell"] = (
-            f"{edges} Å, periodic along {''.join(np.array(list('abc'))[header.pbc]) or 'none'}"
-        )
+        axes = "".join(compress("xyz", header.pbc))
+        lines["Last cell"] = f"{edges} Å, periodic along {axes}" if axes else "open on every side"
     lines["Positions"] = "stored" if run.has_positions else "not stored"
     lines["SOAP"] = (
         f"r_cut {soap.r_cut}, n_max {soap.n_max}, l_max {soap.l_max}, sigma {soap.sigma}; "
@@ -58,8 +62,7 @@ def descriptor_table(run: Run) -> dict[str, list[str]]:
         series = series[~np.isnan(series)]
         numbers = [f"{reduce(series):.5g}" if len(series) else "NaN" for reduce in (np.mean, np.min, np.max)]
         rows.append([summary_label(name), *numbers, str(run.skipped(name).sum()), DESCRIPTORS[name].meaning])
-    headings = ("Descriptor", "Mean", "Lowest frame", "Highest frame", "NaN skipped", "Meaning")
-    return {heading: [row[k] for row in rows] for k, heading in enumerate(headings)}
+    return by_column(("Descriptor", "Mean", "Lowest frame", "Highest frame", "NaN skipped", "Meaning"), rows)
 
 
 def histogram(name: str, values: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:
