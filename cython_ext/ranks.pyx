@@ -36,6 +36,50 @@ cdef inline double distance(const double[:, ::1] points, Py_ssize_t i, Py_ssize_
     return sqrt(total)
 
 
+cdef vectorised _shrink(double[:, ::1] points, double span, double[::1] norms) noexcept nogil:
+    cdef Py_ssize_t i, k, width = points.shape[1], whole = width & ~3
+    cdef double4 squares
+    cdef double* point
+    for i in range(points.shape[0]):
+        point, squares = &points[i, 0], splat4(0.0)
+        for k in range(width):
+            point[k] /= span
+        for k in range(0, whole, 4):
+            squares += load4(point + k) * load4(point + k)
+        norms[i] = sum4(squares)
+        for k in range(whole, width):
+            norms[i] += point[k] * point[k]
+
+
+def shrink(double[:, ::1] points, double span, double[::1] norms):
+    """Divide the points by `span` in place, and fill in their squared norms."""
+    with nogil:
+        _shrink(points, span, norms)
+
+
+def to_singles(const double[:, ::1] points, const Py_ssize_t[::1] columns):
+    cdef float[:, ::1] singles = np.empty((points.shape[0], columns.shape[0]), np.float32)
+    cdef Py_ssize_t i, k
+    with nogil:
+        for i in range(points.shape[0]):
+            for k in range(columns.shape[0]):
+                singles[i, k] = <float> points[i, columns[k]]
+    return np.asarray(singles)
+
+
+def summed_squares(const double[:, ::1] points, const Py_ssize_t[::1] columns):
+    cdef double[::1] sums = np.empty(points.shape[0])
+    cdef Py_ssize_t i, k
+    cdef double total
+    with nogil:
+        for i in range(points.shape[0]):
+            total = 0
+            for k in range(columns.shape[0]):
+                total += points[i, columns[k]] * points[i, columns[k]]
+            sums[i] = total
+    return np.asarray(sums)
+
+
 cdef struct Row:
     # One point's products with a run of others, and the squared norms, rounded down and up.
     const float* products

@@ -1,7 +1,7 @@
 """Spreads a kernel over threads. Kernels release the GIL, so Python's own threads serve."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -9,6 +9,7 @@ from functools import cache
 from itertools import pairwise
 from typing import TypeVar
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Several pieces for each thread even out parts that cost more, such as a surface.
@@ -48,17 +49,25 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def map_slices(kernel: Callable[[slice], Result], count: int, smallest: int = 256) -> list[Result]:
-    """Call `kernel` on slices that cover range(count), and return the results in order.
+def map_each(kernel: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Call `kernel` on each item, from whichever thread is free, and return the results in order.
 
-    No slice is cut shorter than `smallest`, below which a thread costs more than it saves. The kernel must
-    not call this function itself.
+    The kernel must not spread work over threads itself.
     """
-    threads = thread_count()
-    pieces = min(count // smallest, PIECES_PER_THREAD * threads)
-    if threads == 1 or pieces < 2:
+    if len(items) < 2 or (threads := thread_count()) == 1:
+        return [kernel(item) for item in items]
+    return list(_pool(threads).map(kernel, items))
+
+
+def map_slices(kernel: Callable[[slice], Result], count: int, smallest: int = 256) -> list[Result]:
+    """As `map_each`, on slices that cover range(count).
+
+    No slice is cut shorter than `smallest`, below which a thread costs more than it saves.
+    """
+    if count < 2 * smallest or (threads := thread_count()) == 1:
         return [kernel(slice(0, count))]
+    pieces = min(count // smallest, PIECES_PER_THREAD * threads)
     if pieces > threads:
         pieces -= pieces % threads
     edges = [count * piece // pieces for piece in range(pieces + 1)]
-    return list(_pool(threads).map(kernel, (slice(*ends) for ends in pairwise(edges))))
+    return map_each(kernel, [slice(*ends) for ends in pairwise(edges)])

@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from waterprint.errors import WaterprintError
 
+from .products import map_rows
+
 FEWEST_POINTS = 3
 LARGEST_VALUE = 1e150  # its square is finite
 
@@ -16,6 +18,12 @@ def checked_tables(**arrays: ArrayLike) -> list[NDArray[np.number]]:
         lengths = " and ".join(f"{name} has {len(table)}" for name, table in zip(arrays, tables, strict=True))
         raise WaterprintError(f"the arrays must have one row for each of the same points, but {lengths} rows")
     return tables
+
+
+def extremes(table: NDArray[np.number]) -> tuple[NDArray[np.number], NDArray[np.number]]:
+    """Each column's least and greatest value."""
+    parts = np.concatenate(map_rows(lambda part: (table[part].min(axis=0), table[part].max(axis=0)), table))
+    return parts.min(axis=0), parts.max(axis=0)
 
 
 def _checked_table(name: str, values: ArrayLike) -> NDArray[np.number]:
@@ -35,7 +43,8 @@ def _checked_table(name: str, values: ArrayLike) -> NDArray[np.number]:
             f"not {table.shape}"
         )
     table = table.reshape(len(table), -1)
-    if not -LARGEST_VALUE < float(table.min()) <= float(table.max()) < LARGEST_VALUE:
+    low, high = extremes(table)
+    if not -LARGEST_VALUE < float(low.min()) <= float(high.max()) < LARGEST_VALUE:
         bad = ~(np.abs(table, dtype=float) < LARGEST_VALUE)
         row, column = np.unravel_index(bad.argmax(), bad.shape)
         raise WaterprintError(

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from waterprint._kernels import ranks as kernels
 from waterprint.arrays import Flags, Floats
-from waterprint.threads import map_slices
+from waterprint.threads import map_each, map_slices, thread_count
 
 Result = TypeVar("Result")
 
@@ -33,6 +34,11 @@ def _serial_blas() -> AbstractContextManager[Any]:
     return _libraries().limit(limits=1, user_api="blas")
 
 
+def map_rows(function: Callable[[slice], Result], table: NDArray[np.number]) -> list[Result]:
+    """As `map_slices`, for one pass over the rows of a table."""
+    return map_slices(function, len(table), smallest=1 + BLOCK_ENTRIES // (4 * table.shape[1]))
+
+
 def map_row_blocks(
     function: Callable[[NDArray[np.intp]], Result], rows: NDArray[np.intp], row_length: int
 ) -> list[Result]:
@@ -40,8 +46,7 @@ def map_row_blocks(
     height = min(max(BLOCK_ENTRIES // row_length, 48), 256)
     blocks = [rows[top : top + height] for top in range(0, len(rows), height)]
     with _serial_blas():
-        parts = map_slices(lambda part: [function(block) for block in blocks[part]], len(blocks), smallest=1)
-    return [result for part in parts for result in part]
+        return map_each(function, blocks)
 
 
 def reduce_tiles(kernel: Callable[..., None], points: Floats, norms: Floats, *state: Any) -> None:
@@ -53,24 +58,33 @@ def reduce_tiles(kernel: Callable[..., None], points: Floats, norms: Floats, *st
     corners = [(top, left) for top in locks for left in locks if left >= top or not wide]
     corners.sort(key=lambda corner: (corner[0] // (BAND * TILE), corner[1]))
 
-    @lru_cache(max(SINGLES_BYTES // (4 * TILE * len(kept)), BAND + 2))
-    def singles(top: int) -> NDArray[np.float32]:
-        return points[top : top + TILE].take(kept, axis=1).astype(np.float32)
+    held = max(SINGLES_BYTES // (4 * TILE * len(kept)), BAND + 2)
+    waiting = iter(corners)
 
-    def reduce(part: slice) -> None:
-        for top, left in corners[part]:
-            tile = singles(top) @ (singles(left).T if wide else singles(left).T.copy())
+    @lru_cache(held)
+    def singles(top: int) -> NDArray[np.float32]:
+        return kernels.to_singles(points[top : top + TILE], kept)
+
+    def take_tiles(_: int) -> None:
+        room = np.empty((2, TILE * TILE), np.float32)  # reused, since fresh pages make threads wait
+        for top, left in waiting:
+            rows, columns = singles(top), singles(left).T
+            tile, turned = room[:, : len(rows) * columns.shape[1]]
+            tile = np.matmul(rows, columns if wide else columns.copy(), tile.reshape(len(rows), -1))
             if top == left:
                 np.fill_diagonal(tile, -np.inf)
             with locks[top]:
                 kernel(tile, top, left, bounds, points, *state)
             if wide and top != left:
-                tile = tile.T.copy()
+                turned = turned.reshape(tile.T.shape)
+                turned[:] = tile.T
                 with locks[left]:
-                    kernel(tile, left, top, bounds, points, *state)
+                    kernel(turned, left, top, bounds, points, *state)
 
+    if wide:
+        map_each(singles, list(locks)[:held])  # or threads that meet at a new column would each convert it
     with _serial_blas():
-        map_slices(reduce, len(corners), smallest=1 if wide else 4)
+        map_each(take_tiles, range(min(thread_count(), len(corners))))
 
 
 def _negligible(points: Floats, norms: Floats) -> Flags:
@@ -87,5 +101,7 @@ def _bounds(points: Floats, norms: Floats, left_out: Flags) -> NDArray[np.float3
     Twice the product of those columns is at most the sum of their squares.
     """
     rounding = (points.shape[1] + 24) * 2.0**-24  # the worst case, whatever the order of summation
-    lost = rounding * norms + np.einsum("ij,ij,j->i", points, points, left_out.astype(float))
+    dropped = np.flatnonzero(left_out)
+    squares = map_rows(lambda part: kernels.summed_squares(points[part], dropped), points)
+    lost = rounding * norms + np.concatenate(squares)
     return np.array([norms - lost, norms + lost], np.float32)

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from waterprint._kernels import greedy as kernels
+from waterprint._kernels.memory import aligned_zeros
 from waterprint._kernels.ranks import TIE
 from waterprint.arrays import Floats
 from waterprint.errors import WaterprintError
-from waterprint.threads import map_slices
+from waterprint.threads import map_each, map_slices
 
-from .checks import checked_tables
+from .checks import checked_tables, extremes
 from .space import MOST_TABULATED, Rows, Space
 
 # A column whose range is this small beside its size varies only by rounding.
@@ -51,7 +52,7 @@ def select_features(x: ArrayLike, target: ArrayLike, n: int) -> Selection:
 
 def varying(table: NDArray[np.number]) -> NDArray[np.bool_]:
     """Which columns are not constant."""
-    low, high = table.min(axis=0).astype(float), table.max(axis=0).astype(float)
+    low, high = np.array(extremes(table), float)
     return high - low > CONSTANT * np.maximum(-low, high)
 
 
@@ -70,23 +71,19 @@ class Candidates:
         varies = varying(table)
         indices = np.flatnonzero(varies)
         columns = np.empty((len(indices), len(table)))
-        blocks = _aligned_blocks(-(-len(indices) // kernels.BLOCK), len(table))
-        for number, block in enumerate(blocks):
+        blocks = aligned_zeros((-(-len(indices) // kernels.BLOCK), len(table), kernels.BLOCK), np.float32)
+
+        def standardise(number: int) -> None:
             part = slice(number * kernels.BLOCK, (number + 1) * kernels.BLOCK)
             values = columns[part]
             values[:] = table[:, indices[part]].T
             values -= values.mean(axis=1, keepdims=True)
             values /= np.ptp(values, axis=1, keepdims=True)  # or the squares of tiny values would vanish
             values /= values.std(axis=1, keepdims=True)
-            block[:] = values.take(range(kernels.BLOCK), axis=0, mode="clip").T
+            blocks[number] = values.take(range(kernels.BLOCK), axis=0, mode="clip").T
+
+        map_each(standardise, range(len(blocks)))
         return cls(indices, np.flatnonzero(~varies), columns, blocks, np.ptp(columns, axis=1))
-
-
-def _aligned_blocks(count: int, points: int) -> NDArray[np.float32]:
-    """Zeros in which a point's BLOCK values fill one cache line, and do not straddle two."""
-    memory = np.zeros((count * points + 1) * kernels.BLOCK, np.float32)
-    start = -(memory.ctypes.data // memory.itemsize) % kernels.BLOCK
-    return memory[start : start - kernels.BLOCK].reshape(count, points, kernels.BLOCK)
 
 
 def select(candidates: Candidates, target: Space, n: int) -> Selection:

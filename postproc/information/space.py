@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from waterprint._kernels import ranks as kernels
 from waterprint._kernels.ranks import TIE
 from waterprint.arrays import Floats
+from waterprint.threads import map_slices
 
-from .products import map_row_blocks, reduce_tiles
+from .checks import extremes
+from .products import map_row_blocks, map_rows, reduce_tiles
 
 Rows = NDArray[np.intp]
 
@@ -35,13 +37,18 @@ class Space:
     """Checked (N, d) values, centred and scaled to a range of 1, in which distances tie within TIE."""
 
     def __init__(self, values: NDArray[np.number]) -> None:
-        spans = np.subtract(values.max(axis=0), values.min(axis=0), dtype=float)
+        low, high = extremes(values)
+        span = np.hypot.reduce(np.subtract(high, low, dtype=float)) or 1.0
         # Products lose least around a centre that outliers do not move.
         centre = np.median(values[:: 1 + len(values) // 32].astype(float), axis=0)
-        self.points: Floats = np.subtract(values, centre, dtype=float, order="C")
-        if spans.any():
-            self.points /= np.hypot.reduce(spans)
-        self.norms: Floats = np.einsum("ij,ij->i", self.points, self.points)
+        self.points: Floats = np.empty(values.shape)
+        self.norms: Floats = np.empty(len(values))
+
+        def place(part: slice) -> None:
+            np.subtract(values[part], centre, self.points[part], dtype=float)
+            kernels.shrink(self.points[part], span, self.norms[part])
+
+        map_rows(place, values)
         self._table: NDArray[np.uint16] | None = None
 
     def __len__(self) -> int:
@@ -90,7 +97,11 @@ class Space:
         """The rank of each `second` point, seen from its `first`. `first` must not decrease."""
         if self._table is not None:
             return self._table[first, second].astype(np.intp)
-        lengths = kernels.pair_lengths(self.points, first, second)
+        lengths = np.concatenate(
+            map_slices(
+                lambda part: kernels.pair_lengths(self.points, first[part], second[part]), len(first), 1024
+            )
+        )
         if self.is_line:
             return self._ranks_on_line(first, lengths)
         start, ranks = np.searchsorted(first, np.arange(len(self) + 1)), np.ones(len(first), np.intp)

@@ -5,6 +5,9 @@ from ..arrays import Floats, Indices
 
 TIE: float
 
+def shrink(points: Floats, span: float, norms: Floats) -> None: ...
+def to_singles(points: Floats, columns: NDArray[np.intp]) -> NDArray[np.float32]: ...
+def summed_squares(points: Floats, columns: NDArray[np.intp]) -> Floats: ...
 def keep_nearest(
     tile: NDArray[np.float32],
     top: int,
