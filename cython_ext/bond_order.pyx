@@ -1,6 +1,5 @@
 """Bond-orientational order: the mean spherical harmonics of the directions to a water's neighbours."""
 from libc.math cimport sqrt
-from libc.string cimport memset
 
 from harmonics cimport Harmonics, prepare_harmonics, solid_harmonics
 from lanes cimport load4, splat4, store4, sum4, vectorised
@@ -12,10 +11,12 @@ cdef enum:
     PLACES = 49  # the harmonics up to degree 6
 
 
-cdef inline void mean_harmonics(const Harmonics* table, Found* near, int count, double* mean) noexcept nogil:
+cdef inline void mean_harmonics(
+    const Harmonics* table, Found* near, int count, int degrees, double* mean
+) noexcept nogil:
     cdef double batch[PLACES * 4]
     cdef double total[PLACES * 4]
-    cdef int places = (table.degree + 1) * (table.degree + 1), k, place
+    cdef int places = (table.degree + 1) * (table.degree + 1), k, l, place
     cdef double scale
     for k in range(count):
         scale = 1 / sqrt(near.r2[k])
@@ -24,24 +25,26 @@ cdef inline void mean_harmonics(const Harmonics* table, Found* near, int count, 
     store4(near.x + count, splat4(0.0))
     store4(near.y + count, splat4(0.0))
     store4(near.z + count, splat4(0.0))
-    memset(total, 0, sizeof(total))
-    for k in range(0, count, 4):
+    solid_harmonics(table, near.x, near.y, near.z, total, 4)
+    for k in range(4, count, 4):
         solid_harmonics(table, near.x + k, near.y + k, near.z + k, batch, 4)
         for place in range(0, 4 * places, 4):
             store4(total + place, load4(total + place) + load4(batch + place))
     scale = 1.0 / count
-    for place in range(places):
-        mean[place] = sum4(load4(total + 4 * place)) * scale
+    for l in range(table.degree + 1):
+        if degrees >> l & 1:
+            for place in range(l * l, (l + 1) * (l + 1)):
+                mean[0] = sum4(load4(total + 4 * place)) * scale
+                mean += 1
 
 
 cdef vectorised fill_moments(
-    const Cells* cells, const Harmonics* table, const int[::1] centres, double cutoff, int first_place,
+    const Cells* cells, const Harmonics* table, const int[::1] centres, double cutoff, int degrees,
     Found* found, double[:, ::1] moments, int[:, ::1] neighbours,
 ) noexcept nogil:
     cdef int wanted = neighbours.shape[1], count, centre, k
     cdef double reach = cutoff or reach_of(wanted)
     cdef double point[3]
-    cdef double mean[PLACES]
     cdef Py_ssize_t row
     for row in range(centres.shape[0]):
         centre = centres[row]
@@ -52,26 +55,25 @@ cdef vectorised fill_moments(
         if found.trouble:
             return
         count = found.count if cutoff else wanted if found.count >= wanted else 0
-        mean_harmonics(table, found, count, mean)
-        for k in range(moments.shape[1]):
-            moments[row, k] = mean[first_place + k]
+        mean_harmonics(table, found, count, degrees, &moments[row, 0])
         for k in range(wanted):
             neighbours[row, k] = found.index[k] if count == wanted else -1
 
 
 def bond_moments(
-    grid, const int[::1] centres, int lowest, int highest, double cutoff,
+    grid, const int[::1] centres, tuple degrees, double cutoff,
     double[:, ::1] moments, int[:, ::1] neighbours,
 ):
-    """Fill `moments` with each centre's q_lm for l from `lowest` to `highest`, which is at most 6.
+    """Fill `moments` with each centre's q_lm for the `degrees`, which rise and are at most 6.
 
     The neighbours are those within `cutoff` or, if that is 0, as many of the nearest as `neighbours` has
     columns. They are listed only where there are exactly that many, and -1 stands otherwise.
     """
     cdef const Cells* cells = cells_of(grid)
     cdef Harmonics table
-    prepare_harmonics(&table, highest)
+    prepare_harmonics(&table, max(degrees))
+    cdef int degree_bits = sum([1 << l for l in degrees])
     cdef Found found = start_search()
     with nogil:
-        fill_moments(cells, &table, centres, cutoff, lowest * lowest, &found, moments, neighbours)
+        fill_moments(cells, &table, centres, cutoff, degree_bits, &found, moments, neighbours)
     end_search(&found)

@@ -22,7 +22,7 @@ cdef class Grid:
     and `slots` gives each point's place in that list.
     """
     cdef Cells cells
-    cdef object arrays
+    cdef object integers, doubles
     cdef readonly object order, slots
 
     def __init__(self, const double[:, ::1] points, const double[:, ::1] lattice, double spacing):
@@ -45,16 +45,16 @@ cdef class Grid:
                 extent[axis] = spacing
         cdef Py_ssize_t bins = choose_bins(cells, extent, spacing)
 
-        cdef int[::1] start = np.zeros(bins + 2, np.intc)
-        cdef int[::1] index = np.zeros(count + 8, np.intc)
-        cdef int[::1] slot = np.empty(count + 1, np.intc)
-        cdef double[:, ::1] by_axis = np.zeros((3, count + 8))
-        self.arrays = start, index, slot, by_axis
-        self.order, self.slots = np.asarray(index)[:count], np.asarray(slot)[:count]
-        cells.start, cells.index, cells.slot = &start[0], &index[0], &slot[0]
-        cells.x, cells.y, cells.z = &by_axis[0, 0], &by_axis[1, 0], &by_axis[2, 0]
+        # Searches read up to eight entries past the end.
+        cdef Py_ssize_t padded = count + 8
+        self.integers, self.doubles = np.zeros(2 * padded + bins + 2, np.intc), np.zeros(3 * padded)
+        self.order, self.slots = self.integers[:count], self.integers[padded:padded + count]
+        cdef int[::1] integers = self.integers
+        cdef double[::1] doubles = self.doubles
+        cells.index, cells.slot, cells.start = &integers[0], &integers[padded], &integers[2 * padded]
+        cells.x, cells.y, cells.z = &doubles[0], &doubles[padded], &doubles[2 * padded]
         with nogil:
-            sort_into_bins(cells, points, start, index, slot, by_axis)
+            sort_into_bins(cells, points, bins)
 
     def __len__(self):
         return self.cells.count
@@ -100,11 +100,10 @@ cdef Py_ssize_t choose_bins(Cells* cells, const double* extent, double spacing) 
     return <Py_ssize_t> bins
 
 
-cdef vectorised sort_into_bins(
-    const Cells* cells, const double[:, ::1] points,
-    int[::1] start, int[::1] index, int[::1] slot, double[:, ::1] by_axis,
-) noexcept nogil:
+cdef vectorised sort_into_bins(Cells* cells, const double[:, ::1] points, Py_ssize_t bins) noexcept nogil:
     """A counting sort. `slot` first holds each point's bin."""
+    cdef int* start = cells.start
+    cdef int* slot = cells.slot
     cdef double point[3]
     cdef Py_ssize_t i, bin
     cdef int axis, place
@@ -116,16 +115,15 @@ cdef vectorised sort_into_bins(
             bin = bin * cells.shape[axis] + bin_of(cells, axis, point[axis])
         slot[i] = bin
         start[bin + 2] += 1
-    for bin in range(2, start.shape[0]):
+    for bin in range(2, bins + 2):
         start[bin] += start[bin - 1]
     for i in range(cells.count):
         memcpy(point, &points[i, 0], sizeof(point))
         wrap(&cells.lattice, point)
         place = start[slot[i] + 1]
         start[slot[i] + 1] += 1
-        slot[i], index[place] = place, i
-        for axis in range(3):
-            by_axis[axis, place] = point[axis]
+        slot[i], cells.index[place] = place, i
+        cells.x[place], cells.y[place], cells.z[place] = point[0], point[1], point[2]
 
 
 cdef vectorised list_pairs(
@@ -149,39 +147,73 @@ cdef vectorised list_pairs(
         offsets[k + 1] = listed.count
 
 
+cdef inline int nearest_to(
+    const Cells* cells, const double* point, int skipped, double radius, Found* found
+) noexcept nogil:
+    """Its place in `found`, or -1."""
+    cdef double least = radius * radius, r2
+    cdef int k, best = -1
+    scan(cells, point, radius, found)
+    if found.count > 256:
+        keep_within(found, radius, -1)
+    for k in range(found.count):
+        r2 = found.r2[k] + 1e300 * (found.index[k] == skipped)
+        best += (k - best) * (r2 < least)
+        least = min(least, r2)
+    return best
+
+
 cdef vectorised find_nearest(
-    const Cells* cells, const double[:, ::1] points, const int[::1] skipped, double radius,
+    const Cells* cells, const double[:, ::1] points, const int[::1] skipped, double likely, double radius,
     Found* found, int[::1] nearest, double[:, ::1] vectors,
 ) noexcept nogil:
     cdef double point[3]
-    cdef double least
     cdef Py_ssize_t i
-    cdef int k, best
-    cdef bint nearer
+    cdef int best
     for i in range(points.shape[0]):
         memcpy(point, &points[i, 0], sizeof(point))
         wrap(&cells.lattice, point)
-        scan(cells, point, radius, found)
-        if found.count > 256:
-            keep_within(found, radius, -1)
+        best = nearest_to(cells, point, skipped[i], likely, found)
+        if best < 0 and likely < radius:
+            best = nearest_to(cells, point, skipped[i], radius, found)
         if found.trouble:
             return
-        least, best = radius * radius, found.count
-        for k in range(found.count):
-            nearer = (found.r2[k] < least) & (found.index[k] != skipped[i])
-            best = k if nearer else best
-            least = found.r2[k] if nearer else least
-        nearest[i] = found.index[best] if best < found.count else -1
-        vectors[i, 0], vectors[i, 1], vectors[i, 2] = found.x[best], found.y[best], found.z[best]
+        if best < 0:
+            nearest[i] = -1
+            vectors[i, 0] = vectors[i, 1] = vectors[i, 2] = 0
+        else:
+            nearest[i] = found.index[best]
+            vectors[i, 0], vectors[i, 1], vectors[i, 2] = found.x[best], found.y[best], found.z[best]
+
+
+def group_by_owner(const int[::1] owners, int count):
+    """A stable counting sort of the entries whose owner is in range(count), and where each owner's start."""
+    cdef int[::1] start = np.zeros(count + 2, np.intc)
+    cdef Py_ssize_t[::1] entries = np.empty(owners.shape[0], np.intp)
+    cdef Py_ssize_t k
+    with nogil:
+        for k in range(owners.shape[0]):
+            if 0 <= owners[k] < count:
+                start[owners[k] + 2] += 1
+        for k in range(count):
+            start[k + 2] += start[k + 1]
+        for k in range(owners.shape[0]):
+            if 0 <= owners[k] < count:
+                entries[start[owners[k] + 1]] = k
+                start[owners[k] + 1] += 1
+    return entries.base[:start[count]], start.base[:count + 1]
 
 
 def nearest_within(
-    Grid grid, const double[:, ::1] points, const int[::1] skipped, double radius,
+    Grid grid, const double[:, ::1] points, const int[::1] skipped, double likely, double radius,
     int[::1] nearest, double[:, ::1] vectors,
 ):
-    """For each point, the nearest point of the grid other than `skipped` (-1 if none), and the way there."""
+    """For each point, the nearest point of the grid other than `skipped` (-1 if none), and the way there.
+
+    A first, quicker search goes only as far as is `likely`.
+    """
     cdef const Cells* cells = cells_of(grid)
     cdef Found found = start_search()
     with nogil:
-        find_nearest(cells, points, skipped, radius, &found, nearest, vectors)
+        find_nearest(cells, points, skipped, likely, radius, &found, nearest, vectors)
     end_search(&found)

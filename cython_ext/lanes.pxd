@@ -10,6 +10,7 @@ cdef extern from "lanes.h" nogil:
     ctypedef void vectorised "VECTORISED void"
     ctypedef double double4
     ctypedef int64_t mask4
+    ctypedef int int4
 
     # Macros, which may evaluate an argument more than once.
     double4 load4(const double* address)
@@ -19,6 +20,15 @@ cdef extern from "lanes.h" nogil:
     double4 select4(mask4 mask, double4 yes, double4 no)
     double lane(double4 vector, int index)
     int64_t mask_lane "lane"(mask4 mask, int index)
+    int4 load_ints(const int* address)
+    void store_ints(int* address, int4 value)
+    int4 ints_from(int first, int step)
+    int4 truncate4(double4 vector)
+
+    double4 min4(double4 a, double4 b)
+    double4 max4(double4 a, double4 b)
+    double4 sqrt4(double4 squares)
+    int list_lanes(mask4 mask, int first, int* out)
 
 
 cdef inline double sum4(double4 vector) noexcept nogil:

@@ -3,11 +3,17 @@
 A lattice whose vectors form a lower triangle tiles space with rectangular bricks, however skewed it is.
 Points are wrapped into one brick and sorted into rows along x, so a search reads a few contiguous runs.
 """
-from libc.math cimport cbrt, floor, sqrt
+from libc.math cimport cbrt, floor
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
 
-from lanes cimport double4, less4, load4, mask4, mask_lane, splat4, store4
+from lanes cimport (
+    double4, ints_from, less4, list_lanes, load4, load_ints, mask4, mask_lane, max4, min4, select4, splat4,
+    sqrt4, store4, store_ints, truncate4,
+)
+
+cdef enum:
+    MOST_PIECES = 64
 
 
 cdef struct Lattice:
@@ -23,12 +29,12 @@ cdef struct Cells:
     int shape[3]
     bint finite  # no axis is periodic, so a search can run out of points
     int count
-    const int* start  # of each bin, in the sorted arrays
-    const int* index  # a sorted point's place in the input
-    const int* slot  # an input point's place in the sorted arrays
-    const double* x
-    const double* y
-    const double* z
+    int* start  # of each bin, in the sorted arrays
+    int* index  # a sorted point's place in the input
+    int* slot  # an input point's place in the sorted arrays
+    double* x
+    double* y
+    double* z
 
 
 cdef enum Trouble:
@@ -48,6 +54,13 @@ cdef struct Found:
     int count
     int capacity
     Trouble trouble
+
+
+cdef struct Pieces:
+    # Runs of sorted points, cut into fours. Listing them first spares the copy a branch for each run.
+    int first[MOST_PIECES + 4]
+    int end[MOST_PIECES + 4]  # of the piece's run
+    int count
 
 
 cdef inline Lattice lattice_from(const double[:, ::1] vectors) noexcept:
@@ -93,16 +106,24 @@ cdef inline Found start_search() except *:
 
 
 cdef inline void end_search(Found* found) except *:
-    """Free the room, and raise what stopped the search."""
-    free(found.x)
-    free(found.y)
-    free(found.z)
-    free(found.r2)
-    free(found.index)
-    free(found.picked)
-    if found.trouble == NO_MEMORY:
+    end_searches(found, 1)
+
+
+cdef inline void end_searches(Found* found, int count) except *:
+    """Free the room, and raise what stopped a search."""
+    cdef Trouble trouble = NONE
+    cdef int k
+    for k in range(count):
+        free(found[k].x)
+        free(found[k].y)
+        free(found[k].z)
+        free(found[k].r2)
+        free(found[k].index)
+        free(found[k].picked)
+        trouble = trouble or found[k].trouble
+    if trouble == NO_MEMORY:
         raise MemoryError
-    if found.trouble == CROWDED:
+    if trouble == CROWDED:
         from waterprint.errors import WaterprintError
         raise WaterprintError(
             "atoms are packed far more densely than in any matter: do they lie on top of each other, "
@@ -130,11 +151,14 @@ cdef inline int bin_of(const Cells* cells, int axis, double coordinate) noexcept
     return <int> min(max(place, 0.0), cells.shape[axis] - 1.0)
 
 
-cdef inline double gap_to_bin(const Cells* cells, int axis, double coordinate, int bin) noexcept nogil:
-    cdef double low = cells.origin[axis] + bin * cells.width[axis]
-    cdef double below = low - coordinate if bin > 0 else 0.0
-    cdef double above = coordinate - low - cells.width[axis] if bin < cells.shape[axis] - 1 else 0.0
-    return max(max(below, above) - 1e-9, 0.0)
+cdef inline double4 gaps_to_bins(
+    const Cells* cells, int axis, double coordinate, double4 bins
+) noexcept nogil:
+    cdef double4 zero = splat4(0.0), width = splat4(cells.width[axis])
+    cdef double4 below = bins * width - splat4(coordinate - cells.origin[axis]), above = -below - width
+    below = select4(less4(zero, bins), below, zero)
+    above = select4(less4(bins, splat4(cells.shape[axis] - 1.0)), above, zero)
+    return max4(max4(below, above) - splat4(1e-9), zero)
 
 
 cdef inline void position_of(const Cells* cells, int index, double* point) noexcept nogil:
@@ -144,79 +168,110 @@ cdef inline void position_of(const Cells* cells, int index, double* point) noexc
     point[2] = cells.z[slot]
 
 
-cdef inline void copy_run(
-    const Cells* cells, int first, int last, double x, double y, double z, Found* found
+cdef inline void copy_pieces(
+    const Cells* cells, Pieces* pieces, const double* point, Found* found
 ) noexcept nogil:
-    """Append sorted points first to last as vectors from (x, y, z), eight at a time, overshooting."""
-    cdef int count = found.count
-    cdef int done = 0, k
-    if count + last - first > found.capacity and not reserve(found, count + last - first):
+    """Empty the list, appending its points as vectors from `point`."""
+    cdef int count = found.count, listed = pieces.count, k, first
+    pieces.count = 0
+    if count + 4 * listed > found.capacity and not reserve(found, count + 4 * listed):
         return
-    cdef double* to_x = found.x + count
-    cdef double* to_y = found.y + count
-    cdef double* to_z = found.z + count
-    cdef int* to_index = found.index + count
-    while True:
-        for k in range(done, done + 8, 4):
-            store4(to_x + k, load4(cells.x + first + k) - splat4(x))
-            store4(to_y + k, load4(cells.y + first + k) - splat4(y))
-            store4(to_z + k, load4(cells.z + first + k) - splat4(z))
-        memcpy(to_index + done, cells.index + first + done, 8 * sizeof(int))
-        done += 8
-        if done >= last - first:
-            break
-    found.count = count + last - first
+    # Copies, whose pointers the stores below cannot be suspected of changing.
+    cdef Found to = found[0]
+    cdef Cells source = cells[0]
+    cdef double4 x = splat4(point[0]), y = splat4(point[1]), z = splat4(point[2]), dx, dy, dz
+    for k in range(listed):
+        first = pieces.first[k]
+        dx, dy, dz = load4(source.x + first) - x, load4(source.y + first) - y, load4(source.z + first) - z
+        store4(to.x + count, dx)
+        store4(to.y + count, dy)
+        store4(to.z + count, dz)
+        store4(to.r2 + count, dx * dx + dy * dy + dz * dz)
+        store_ints(to.index + count, load_ints(source.index + first))
+        count += min(pieces.end[k] - first, 4)
+    found.count = count
 
 
-cdef inline void scan_layer(
-    const Cells* cells, int layer, double x, double y, double z, double room, Found* found
+cdef inline void add_run(
+    const Cells* cells, Pieces* pieces, int first, int end, const double* point, Found* found
 ) noexcept nogil:
-    """Append the candidates of one layer of bins; `room` is the squared radius left for x and y."""
-    cdef const Lattice* lattice = &cells.lattice
-    cdef double reach = sqrt(room), gap, half, image_x, image_y, row_x
-    cdef int j, i, row
+    """List the sorted points from `first` to `end`, if any. A full list is copied."""
+    cdef int count
+    while True:
+        count = pieces.count
+        store_ints(pieces.first + count, ints_from(first, 4))
+        store_ints(pieces.end + count, ints_from(end, 0))
+        pieces.count = count + min((end - first + 3) >> 2, 4)
+        if pieces.count > MOST_PIECES:
+            copy_pieces(cells, pieces, point, found)
+        first += 16
+        if first >= end:
+            return
+
+
+cdef inline void scan_brick(
+    const Cells* cells, const double* point, double radius, Found* found
+) noexcept nogil:
+    """Append the candidates of the brick itself, from four rows at a time."""
+    cdef Py_ssize_t row_size = cells.shape[0], layer_size = row_size * cells.shape[1]
+    cdef int first_row = bin_of(cells, 1, point[1] - radius), last_row = bin_of(cells, 1, point[1] + radius)
+    cdef int first_layer = bin_of(cells, 2, point[2] - radius)
+    cdef int last_layer = bin_of(cells, 2, point[2] + radius)
+    # A chord may miss a periodic row, but not an open one, whose outermost bins reach to infinity.
+    cdef double endless = cells.lattice.inverse[0] == 0
+    cdef double4 zero = splat4(0.0), size = splat4(<double> row_size), per_width = splat4(cells.per_width[0])
+    cdef double4 middle = splat4(point[0] - cells.origin[0]) * per_width, gaps, room, left, half, low, high
+    cdef double[4] steps = [0, 1, 2, 3]
+    cdef int lows[4]
+    cdef int highs[4]
+    cdef int row, layer, k
     cdef const int* start
-    for j in range(image_of(lattice, 1, y - reach), image_of(lattice, 1, y + reach) + 1):
-        image_x = x - j * lattice.vector[1][0]
-        image_y = y - j * lattice.vector[1][1]
-        for row in range(bin_of(cells, 1, image_y - reach), bin_of(cells, 1, image_y + reach) + 1):
-            gap = gap_to_bin(cells, 1, image_y, row)
-            half = sqrt(max(room - gap * gap, 0.0)) + 1e-9
-            start = cells.start + (layer * cells.shape[1] + row) * <Py_ssize_t> cells.shape[0]
-            for i in range(image_of(lattice, 0, image_x - half), image_of(lattice, 0, image_x + half) + 1):
-                row_x = image_x - i * lattice.vector[0][0]
-                copy_run(
-                    cells, start[bin_of(cells, 0, row_x - half)], start[bin_of(cells, 0, row_x + half) + 1],
-                    row_x, image_y, z, found,
-                )
+    cdef Pieces pieces
+    pieces.count = 0
+    for row in range(first_row, last_row + 1, 4):
+        gaps = gaps_to_bins(cells, 1, point[1], splat4(<double> row) + load4(steps))
+        room = splat4(radius * radius) - gaps * gaps
+        for layer in range(first_layer, last_layer + 1):
+            if cells.start[layer * layer_size] == cells.start[(layer + 1) * layer_size]:
+                continue
+            gaps = gaps_to_bins(cells, 2, point[2], splat4(<double> layer))
+            left = room - gaps * gaps
+            half = (sqrt4(max4(left, zero)) + splat4(1e-9)) * per_width
+            low = min4(max4(middle - half, zero), size - splat4(endless))
+            high = min4(max4(middle + half + splat4(1.0), splat4(endless)), size)
+            store_ints(lows, truncate4(low))
+            store_ints(highs, truncate4(select4(less4(zero, left), high, low)))
+            start = cells.start + layer * layer_size + row * row_size
+            for k in range(min(4, last_row + 1 - row)):
+                add_run(cells, &pieces, start[lows[k]], start[highs[k]], point, found)
+                start += row_size
+    copy_pieces(cells, &pieces, point, found)
 
 
 cdef inline void scan(const Cells* cells, const double* point, double radius, Found* found) noexcept nogil:
     """Find every image within `radius` of a point, and some beyond it.
 
-    The last lane is filled with entries that lie far away.
+    The last lane of distances is filled with ones that are out of any reach.
     """
     cdef const Lattice* lattice = &cells.lattice
-    cdef Py_ssize_t layer_size = cells.shape[0] * <Py_ssize_t> cells.shape[1]
-    cdef double z, gap
-    cdef double4 dx, dy, dz
-    cdef int k, layer
+    cdef double moved[3]
+    cdef double x, y
+    cdef int k, j, i
     found.count = 0
     for k in range(image_of(lattice, 2, point[2] - radius), image_of(lattice, 2, point[2] + radius) + 1):
-        z = point[2] - k * lattice.vector[2][2]
-        for layer in range(bin_of(cells, 2, z - radius), bin_of(cells, 2, z + radius) + 1):
-            if cells.start[layer * layer_size] < cells.start[(layer + 1) * layer_size]:
-                gap = gap_to_bin(cells, 2, z, layer)
-                scan_layer(
-                    cells, layer, point[0] - k * lattice.vector[2][0], point[1] - k * lattice.vector[2][1],
-                    z, max(radius * radius - gap * gap, 0.0), found,
-                )
-    store4(found.x + found.count, splat4(1e12))
-    store4(found.y + found.count, splat4(0.0))
-    store4(found.z + found.count, splat4(0.0))
-    for k in range(0, found.count, 4):
-        dx, dy, dz = load4(found.x + k), load4(found.y + k), load4(found.z + k)
-        store4(found.r2 + k, dx * dx + dy * dy + dz * dz)
+        y, moved[2] = point[1] - k * lattice.vector[2][1], point[2] - k * lattice.vector[2][2]
+        for j in range(image_of(lattice, 1, y - radius), image_of(lattice, 1, y + radius) + 1):
+            x = point[0] - k * lattice.vector[2][0] - j * lattice.vector[1][0]
+            moved[1] = y - j * lattice.vector[1][1]
+            for i in range(image_of(lattice, 0, x - radius), image_of(lattice, 0, x + radius) + 1):
+                moved[0] = x - i * lattice.vector[0][0]
+                scan_brick(cells, moved, radius, found)
+    store4(found.r2 + found.count, splat4(1e24))
+
+
+cdef inline bint is_crowded(double count, double radius) noexcept nogil:
+    """Ten times the density of diamond: past it, the work would grow as the square of the atoms."""
+    return count > 64 + 8 * radius * radius * radius
 
 
 cdef inline void keep_within(Found* found, double radius, int skipped) noexcept nogil:
@@ -229,9 +284,8 @@ cdef inline void keep_within(Found* found, double radius, int skipped) noexcept 
     cdef int* picked = found.picked
     cdef double limit = radius * radius, distance2
     cdef int near = 0, kept = 0, k, j, which
-    for k in range(found.count):
-        picked[near] = k
-        near += r2[k] < limit
+    for k in range(0, found.count, 4):
+        near += list_lanes(less4(load4(r2 + k), splat4(limit)), k, picked + near)
     for j in range(near):
         k = picked[j]
         distance2, which = r2[k], index[k]
@@ -239,8 +293,7 @@ cdef inline void keep_within(Found* found, double radius, int skipped) noexcept 
         kept += (which != skipped) | (distance2 > 1e-6)
     found.count = kept
     store4(r2 + kept, splat4(1e300))
-    # Ten times the density of diamond: past it, the work would grow as the square of the atoms.
-    if kept > 64 + 8 * limit * radius:
+    if is_crowded(kept, radius):
         found.trouble = CROWDED
 
 

@@ -1,11 +1,12 @@
 """The descriptors of a water's first shells of oxygens, from one search for each centre."""
 from libc.math cimport M_PI, NAN, cos, sqrt
 
-from lanes cimport double4, less4, load4, select4, splat4, sum4, vectorised
+from lanes cimport double4, load4, splat4, sum4, vectorised
 from search cimport (
     Cells, Found, cells_of, end_search, keep_within, position_of, scan, start_search, widen_to_nearest,
 )
-from slopes cimport RadialSums, Slopes, add_radial, add_radial4, end_radial_sums, slopes_in, start_radial_sums
+from slopes cimport Slopes, add_radial, slopes_in
+from switching cimport switched
 
 # Å. Takes in the fifth neighbour in both liquid and ice, so the search seldom has to widen.
 cdef double FIRST_REACH = 4.6
@@ -22,7 +23,6 @@ cdef struct Job:
     double* zeta
     Slopes s_k_slopes
     Slopes d5_slopes
-    Slopes cn_slopes
     double lsi_cutoff
     double cn_radius
     double bond_length
@@ -88,36 +88,11 @@ cdef inline double fifth_distance(const Found* near, int centre, Slopes slopes) 
 
 
 cdef inline double coordination(const Found* scanned, double radius) noexcept nogil:
-    """With t = s⁴, (1 − s¹²)/(1 − s²⁸) is (1 + t + t²)/(1 + t + … + t⁶), which has no pole at s = 1."""
-    cdef double4 total = splat4(0.0), s2, t, top
-    cdef double scale = 1 / (radius * radius)
+    cdef double4 total = splat4(0.0), scale = splat4(1 / (radius * radius))
     cdef int k
     for k in range(0, scanned.count, 4):
-        s2 = load4(scanned.r2 + k) * splat4(scale)
-        t = s2 * s2
-        top = splat4(1.0) + t + t * t
-        top /= top + t * t * t * (top + t * t * t)
-        total += select4(less4(s2, splat4(4.0)), top, splat4(0.0))
+        total += switched(load4(scanned.r2 + k) * scale, NULL)
     return sum4(total) - 1  # the centre itself
-
-
-cdef inline void coordination_slopes(
-    const Found* scanned, double radius, int centre, Slopes slopes
-) noexcept nogil:
-    cdef double4 scale = splat4(1 / (radius * radius)), one = splat4(1.0), s2, t, top, bottom, rise, slope
-    cdef RadialSums sums
-    cdef int k
-    start_radial_sums(&sums)
-    for k in range(0, scanned.count, 4):
-        s2 = load4(scanned.r2 + k) * scale
-        t = s2 * s2
-        top = one + t + t * t
-        bottom = top + t * t * t * (top + t * t * t)
-        rise = splat4(3.0) + t * (splat4(4.0) + t * (splat4(5.0) + t * splat4(6.0)))
-        rise = one + t * (splat4(2.0) + t * rise)
-        slope = ((one + t + t) * bottom - top * rise) / (bottom * bottom) * splat4(4.0) * s2 * scale
-        add_radial4(slopes, &sums, scanned, k, select4(less4(s2, splat4(4.0)), slope, splat4(0.0)))
-    end_radial_sums(slopes, &sums, centre)
 
 
 cdef inline int donated(const Job* job, int donor, double x, double y, double z, double r2) noexcept nogil:
@@ -171,8 +146,6 @@ cdef vectorised describe_centres(
         scan(cells, point, max(reach, 2 * job.cn_radius) if job.cn else reach, found)
         if job.cn:
             job.cn[row] = coordination(found, job.cn_radius)
-        if job.cn_slopes.atoms:
-            coordination_slopes(found, job.cn_radius, centre, job.cn_slopes)
         keep_within(found, reach, centre)
         if ordering:
             widen_to_nearest(cells, centre, reach, 5, inner, found)
@@ -206,7 +179,6 @@ def describe_shells(grid, const int[::1] centres, dict values, dict gradients, s
     job.n_hb, job.zeta = output(values, "n_hb"), output(values, "zeta")
     job.s_k_slopes = slopes_in(gradients.get("s_k"))
     job.d5_slopes = slopes_in(gradients.get("d5"))
-    job.cn_slopes = slopes_in(gradients.get("cn"))
     job.lsi_cutoff, job.cn_radius = settings.lsi_cutoff, settings.cn_radius
     job.bond_length, job.bond_cosine = settings.hb_length, cos(settings.hb_angle * M_PI / 180)
     if job.n_hb or job.zeta:

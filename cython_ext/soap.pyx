@@ -3,20 +3,21 @@
 The radial functions come as a cubic Hermite table that is already orthonormal, so the ill-conditioned basis
 never enters the sums.
 """
-import numpy as np
+from waterprint._kernels.memory import aligned_zeros
 
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
 from harmonics cimport Harmonics, harmonic_slopes, prepare_harmonics, solid_harmonics
 from lanes cimport double4, load4, splat4, store4, sum4, vectorised
-from search cimport Cells, Found, cells_of, end_search, gather, start_search, wrap
+from search cimport Cells, Found, cells_of, end_searches, gather, start_search, wrap
 from slopes cimport Slopes, add_pair, slopes_in
 
 cdef enum:
     TILE_ROWS = 3
     TILE_WIDTH = 12  # three lanes; with three rows, that fills the registers
     BATCH = 32  # neighbours at a time, to stay in the first-level cache
+    PADDING = 16  # zeros after a spectrum
 
 RADIAL_PADDING = TILE_WIDTH
 
@@ -120,9 +121,11 @@ cdef inline double* degree_of(const Work* work, double* coefficients, int specie
     return coefficients + species * work.block + (l * l + 2 * l) * work.width
 
 
-cdef inline void power_spectrum(Work* work) noexcept nogil:
-    """p[n][n'] = Σ_m c[lm][n] c'[lm][n'], for each pair of species and each l; n' ≥ n within a species."""
-    cdef double* out = work.spectrum
+cdef inline void power_spectrum(Work* work, double* out) noexcept nogil:
+    """p[n][n'] = Σ_m c[lm][n] c'[lm][n'], for each pair of species and each l; n' ≥ n within a species.
+
+    PADDING zeros follow.
+    """
     cdef int width = work.width, one, other, l, n, k, skipped
     for one in range(work.species_count):
         for other in range(one, work.species_count):
@@ -139,10 +142,10 @@ cdef inline void power_spectrum(Work* work) noexcept nogil:
                     for k in range(0, work.n_max - skipped, 4):
                         store4(out + k, load4(work.square + n * width + skipped + k))
                     out += work.n_max - skipped
-    memset(out, 0, 16 * sizeof(double))
+    memset(out, 0, PADDING * sizeof(double))
 
 
-cdef inline void spectrum_at(Work* work, const double* position, Found* found) noexcept nogil:
+cdef inline void spectrum_at(Work* work, const double* position, Found* found, double* out) noexcept nogil:
     cdef double point[3]
     cdef int species
     memcpy(point, position, sizeof(point))
@@ -150,7 +153,7 @@ cdef inline void spectrum_at(Work* work, const double* position, Found* found) n
     for species in range(work.species_count):
         gather(work.species[species], point, work.cutoff, -1, found + species)
         expand(work, found + species, work.coefficients + species * work.block)
-    power_spectrum(work)
+    power_spectrum(work, out)
 
 
 cdef vectorised fill_spectra(
@@ -158,11 +161,17 @@ cdef vectorised fill_spectra(
 ) noexcept nogil:
     cdef Py_ssize_t row, size = work.features
     cdef int k
+    cdef bint spills
+    cdef double* place
     cdef double* pair
     for row in range(centres.shape[0]):
         for k in range(centres.shape[1]):
-            spectrum_at(work, &centres[row, k, 0], found)
-            memcpy(&out[row, k * size], work.spectrum, size * sizeof(double))
+            # The padding lands on spectra that are yet to come, except near the end.
+            place = &out[row, k * size]
+            spills = (out.shape[0] - row) * out.shape[1] < (k + 1) * size + PADDING
+            spectrum_at(work, &centres[row, k, 0], found, work.spectrum if spills else place)
+            if spills:
+                memcpy(place, work.spectrum, size * sizeof(double))
         if centres.shape[1] == 3:
             pair = &out[row, size]
             for k in range(size):
@@ -246,13 +255,13 @@ cdef inline void pull_back_expansion(
 cdef inline double squared_gap(
     const double* a, double a_scale, const double* b, double b_scale, int count
 ) noexcept nogil:
-    """Of two scaled vectors padded with 16 zeros. Four running sums hide the latency of one."""
+    """Of two scaled vectors followed by PADDING zeros. Four running sums hide the latency of one."""
     cdef double4 total[4]
     cdef double4 gap
     cdef int k, j
     for j in range(4):
         total[j] = splat4(0.0)
-    for k in range(0, count, 16):
+    for k from 0 <= k < count by PADDING:
         for j in range(4):
             gap = load4(a + k + 4 * j) * splat4(a_scale) - load4(b + k + 4 * j) * splat4(b_scale)
             total[j] += gap * gap
@@ -269,7 +278,7 @@ cdef vectorised fill_distances(
     cdef double scale, distance, cosine
     cdef Py_ssize_t row
     for row in range(centres.shape[0]):
-        spectrum_at(work, &points[centres[row], 0], found)
+        spectrum_at(work, &points[centres[row], 0], found, spectrum)
         if found[0].trouble or found[1].trouble:
             return
         scale = 1 / sqrt(squared_gap(spectrum, 1.0, reference, 0.0, work.features))
@@ -309,37 +318,29 @@ cdef class Expansion:
         work.coefficients = self.scratch(count * work.block)
         work.coefficient_slopes = self.scratch(count * work.block)
         work.square = self.scratch(2 * work.width * work.width)
-        work.spectrum = self.scratch(work.features + 16)
+        work.spectrum = self.scratch(work.features + PADDING)
 
     cdef double* scratch(self, Py_ssize_t size) except NULL:
-        """Zeros that start on a cache line."""
-        cdef double[::1] array = np.zeros(size + 8)
+        cdef double[::1] array = aligned_zeros((size,))
         self.kept.append(array)
-        return <double*> ((<size_t> &array[0] + 63) & ~(<size_t> 63))
+        return &array[0]
 
     def spectra(self, const double[:, :, ::1] centres, double[:, ::1] out):
         """One spectrum for each centre, or for three: the first, the others' mean, and their difference."""
         cdef Found[2] found = [start_search(), start_search()]
         with nogil:
             fill_spectra(&self.work, centres, found, out)
-        end_searches(found)
+        end_searches(found, 2)
 
     def distances(
         self, const double[:, ::1] oxygens, const int[::1] centres, const double[::1] reference,
         double[::1] out, double[:, ::1] gradient,
     ):
         """Each centre's distance to a unit vector. `gradient` lists the oxygens, then the hydrogens."""
-        cdef double* padded = self.scratch(self.work.features + 16)
+        cdef double* padded = self.scratch(self.work.features + PADDING)
         cdef Slopes slopes = slopes_in(gradient)
         memcpy(padded, &reference[0], self.work.features * sizeof(double))
         cdef Found[2] found = [start_search(), start_search()]
         with nogil:
             fill_distances(&self.work, oxygens, centres, padded, found, out, slopes)
-        end_searches(found)
-
-
-cdef void end_searches(Found* found) except *:
-    try:
-        end_search(found)
-    finally:
-        end_search(found + 1)
+        end_searches(found, 2)

@@ -7,8 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from waterprint._kernels.arguments import read_arguments
 from waterprint.errors import WaterprintError
 
 from .own_hdf5 import import_h5py
@@ -19,40 +18,22 @@ if TYPE_CHECKING:
 CLASSES = {"LammpsFix": "lammps_fix", "PlumedAction": "plumed_action"}
 
 
-class Field(ctypes.Structure):
-    _fields_ = (
-        ("name", ctypes.c_char_p),
-        ("data", ctypes.c_void_p),
-        ("count", ctypes.c_int64),
-        ("kind", ctypes.c_char),
-        ("size", ctypes.c_int8),
-    )
-
-    def value(self) -> Any:
-        """Text, a number, or an array that shares the host's memory and must not outlive the call."""
-        memory = (ctypes.c_char * (abs(self.count) * self.size)).from_address(self.data or 1)
-        if self.kind == b"s":
-            return os.fsdecode(memory.raw)
-        array = np.frombuffer(memory, f"{self.kind.decode()}{self.size}")
-        return array.item() if self.count < 0 else array
-
-
 class Reply(ctypes.Structure):
     _fields_ = (("result", ctypes.c_char_p), ("log", ctypes.c_char_p), ("error", ctypes.c_char_p))
 
 
 _monitors: dict[int, "Monitor"] = {}
-_texts: list[bytes] = []
+_latest = Reply()
 
 
 @ctypes.CFUNCTYPE(
-    None, ctypes.c_void_p, ctypes.c_char_p, ctypes.POINTER(Field), ctypes.c_int, ctypes.POINTER(Reply)
+    None, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t, ctypes.c_int, ctypes.POINTER(Reply)
 )
-def _entry(owner: int, method: bytes, fields: Any, count: int, reply: Any) -> None:
+def _entry(owner: int, method: bytes, fields: int, count: int, reply: Any) -> None:
     """ctypes would swallow an exception and let the run go on, so each becomes the reply's error."""
     name, result, error = method.decode(), None, ""
     try:
-        arguments = {field.name.decode(): field.value() for field in fields[:count]}
+        arguments = read_arguments(fields, count)
         if name in CLASSES:
             import_h5py()
             _monitors[owner] = getattr(import_module(f".{CLASSES[name]}", __package__), name)()
@@ -66,8 +47,11 @@ def _entry(owner: int, method: bytes, fields: Any, count: int, reply: Any) -> No
         if owner in _monitors:
             error = _monitors[owner].fail(failure, error)
     log = _monitors[owner].take_log() if owner in _monitors else ""
-    _texts[:] = [os.fsencode(text) for text in ("" if result is None else str(result), log, error)]
-    reply[0].result, reply[0].log, reply[0].error = _texts
+    # ctypes keeps the texts alive for as long as their structure.
+    _latest.result, _latest.log, _latest.error = map(
+        os.fsencode, ("" if result is None else str(result), log, error)
+    )
+    reply[0] = _latest
 
 
 def connect(address: int) -> None:

@@ -78,7 +78,7 @@ class PlumedAction(Monitor):
         derivatives: Floats,
     ) -> None:
         """Fill `means`, and for each column in `sloped` the atoms' derivatives and then the box's."""
-        if self.periodic and not cell.any():
+        if self.periodic and not np.count_nonzero(cell):
             raise WaterprintError("there is no box: give one, as with `plumed driver --box`, or add NOPBC")
         points = positions.reshape(-1, 3).take(self.atoms.order, axis=0) * self.angstroms
         vectors = cell.reshape(3, 3) * self.angstroms
@@ -93,9 +93,8 @@ class PlumedAction(Monitor):
             }
         else:
             around, wanted = Surroundings(self.frame), [self.names[column] for column in sloped]
-            results = gradients.means(
-                around, self.header.rows, self.names, wanted, self.plan.settings, self.ranks
-            )
+            rows = None if len(self.header.rows) == len(around.oxygens) else self.header.rows
+            results = gradients.means(around, rows, self.names, wanted, self.plan.settings, self.ranks)
         blocks = iter(derivatives.reshape(len(sloped), len(points) + 3, 3))
         for column, (name, mean) in enumerate(results.items()):
             scale = self.angstroms ** -DESCRIPTORS[name].length_power
@@ -104,10 +103,8 @@ class PlumedAction(Monitor):
                 if np.isnan(mean.value):
                     raise WaterprintError(f"{name} is biased, but no molecule has enough neighbours for it")
                 block = next(blocks)
-                block[self.atoms.order], block[-3:] = (
-                    mean.gradient * (scale * self.angstroms),
-                    mean.virial * scale,
-                )
+                np.multiply(mean.gradient.take(self.atoms.places, axis=0), scale * self.angstroms, block[:-3])
+                np.multiply(mean.virial, scale, block[-3:])
 
     def store_frame(self) -> None:
         assert self.frame is not None

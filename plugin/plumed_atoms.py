@@ -21,6 +21,7 @@ class ListedAtoms:
     ids: Indices
     elements: NDArray[np.str_]
     order: NDArray[np.intp]  # where PLUMED, which lists oxygens, hydrogens and then solutes, has each atom
+    places: NDArray[np.intp]  # the inverse: where the frame has each of PLUMED's
     rows: NDArray[np.intp]  # the waters to take means over
 
     @classmethod
@@ -41,7 +42,7 @@ class ListedAtoms:
             raise WaterprintError(f"CENTRES lists atom {strangers[0]}, which is not among OXYGENS")
         elements = np.repeat(["O", "H", OTHER], [len(oxygens), len(hydrogens), len(solutes)])[order]
         rows = np.flatnonzero(np.isin(np.sort(oxygens), centres if len(centres) else oxygens))
-        return cls(ids, elements, order, rows)
+        return cls(ids, elements, order, np.argsort(order), rows)
 
     def first_frame(self, positions: Floats, cell: Floats, periodic: bool, stored: Header | None) -> Frame:
         """Takes the lists at their word, once the geometry bears them out or a file to continue has."""

@@ -37,6 +37,24 @@ def test_gradients_and_virials_match_finite_differences(name, system):
         assert -(mean.virial * strain).sum() == pytest.approx(expected, rel=1e-4, abs=2e-8)
 
 
+@pytest.mark.parametrize("radius", [1.5, 3.7, 9.0])
+@pytest.mark.parametrize("system", ["skewed", "film", "thin", "cluster", "beads", "ice"])
+def test_cn_of_all_waters_meets_each_pair_once(system, radius):
+    frame = getattr(systems, system)()
+    count = len(frame.water)
+    once = wp.gradients(frame, ["cn"], cn_radius=radius)["cn"]
+    twice = wp.gradients(frame, ["cn"], rows=range(count), cn_radius=radius)["cn"]
+    assert once.value == pytest.approx(wp.describe(frame, ["cn"], cn_radius=radius)["cn"].mean(), 1e-12)
+    np.testing.assert_allclose(once.gradient, twice.gradient, atol=1e-12)
+    np.testing.assert_allclose(once.virial, twice.virial, atol=1e-12 * once.value)
+
+
+def test_cn_refuses_atoms_in_a_heap():
+    heap = wp.Frame(np.random.default_rng(0).random((3000, 3)), [30, 30, 30], ["mW"] * 3000)
+    with pytest.raises(wp.WaterprintError, match="far more densely"):
+        wp.gradients(heap, ["cn"])
+
+
 @pytest.mark.parametrize("name", ["q_tet", "q6", "q6_avg", "d_ice"])
 def test_smooth_forms_follow_the_sharp_ones_without_their_jumps(liquid, name):
     smooth = f"{name}_smooth"
@@ -64,6 +82,7 @@ def test_threads_change_no_gradient(monkeypatch):
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
         results.append(wp.gradients(frame, SLOPED))
     for name in SLOPED:
+        assert results[0][name].value == results[1][name].value
         np.testing.assert_allclose(results[0][name].gradient, results[1][name].gradient, atol=1e-15)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ._kernels.grid import Grid, nearest_within
+from ._kernels.grid import Grid, group_by_owner, nearest_within
 from .arrays import Floats, Indices
 from .elements import BEAD, VIRTUAL, labelled
 from .errors import WaterprintError
@@ -14,6 +14,8 @@ from .threads import map_slices
 
 # Å. Longer than O–C, O–Si or a shared proton's bond, shorter than water's approach to any ion.
 LONGEST_BOND = 1.75
+# Å. Most hydrogens find their atom this near.
+USUAL_BOND = 1.15
 # Å. A "hydrogen" this near an oxygen is a charge site that was given a mass.
 VIRTUAL_SITE_REACH = 0.5
 
@@ -62,10 +64,7 @@ class Hydrogens:
     @classmethod
     def of(cls, atoms: Indices, owners: Indices, vectors: Floats, waters: int) -> "Hydrogens":
         """Group hydrogens by `owners`, leaving out those whose owner is not a water's row."""
-        owned = np.flatnonzero((owners >= 0) & (owners < waters))
-        owned = owned[np.argsort(owners[owned], kind="stable")]
-        start = np.zeros(waters + 1, np.intc)
-        np.cumsum(np.bincount(owners[owned], minlength=waters), out=start[1:])
+        owned, start = group_by_owner(np.ascontiguousarray(owners, np.intc), waters)
         return cls(start, atoms[owned], vectors.take(owned, axis=0))
 
 
@@ -98,19 +97,18 @@ def find_water(
     heavy_points = positions.take(heavy, axis=0)
     grid = lattice.grid(heavy_points)
     nearest, to_nearest = _nearest(grid, positions.take(hydrogens, axis=0))
-    partner = np.append(heavy, np.intc(-1))[nearest]  # the atom that each hydrogen is bonded to
+    partner = np.append(heavy, np.intc(-1)).take(nearest)  # the atom that each hydrogen is bonded to
     lengths2 = np.einsum("ij,ij->i", to_nearest, to_nearest)
-    is_real = (nearest < 0) | (lengths2 > VIRTUAL_SITE_REACH**2) | ~is_oxygen[partner]
-    is_hydrogen[hydrogens[~is_real]] = False
-    hydrogens, partner, to_nearest = (
-        hydrogens[is_real],
-        partner[is_real],
-        to_nearest.compress(is_real, axis=0),
-    )
+    is_real = (nearest < 0) | (lengths2 > VIRTUAL_SITE_REACH**2) | ~is_oxygen.take(partner)
+    if not is_real.all():
+        is_hydrogen[hydrogens[~is_real]] = False
+        hydrogens, partner, to_nearest = (
+            array.compress(is_real, axis=0) for array in (hydrogens, partner, to_nearest)
+        )
 
     # Two oxygens that touch are a peroxide or a clash; the hydrogens that each holds tell which.
     held = np.bincount(partner[partner >= 0], minlength=len(elements))
-    asked = _indices((held[heavy] < 2) | ~is_oxygen[heavy].all())
+    asked = _indices((held.take(heavy) < 2) | ~is_oxygen.take(heavy).all())
     touched, _ = _nearest(grid, heavy_points.take(asked, axis=0), skipped=asked)
     clashes = is_oxygen[heavy[touched]] & (held[heavy[asked]] >= 2)
     has_heavy_bond = np.zeros(len(elements), bool)
@@ -136,7 +134,7 @@ def find_water(
 
     row = np.full(len(elements) + 1, -1, np.intc)
     row[oxygens] = np.arange(len(oxygens))
-    owners = row[partner]
+    owners = row.take(partner)
     is_other = is_fixed & (owners < 0)
     other_heavy = _indices(is_heavy & ~is_water)
     if is_fixed.any() and is_fixed[owners >= 0].all():
@@ -147,17 +145,18 @@ def find_water(
 
 
 def _indices(flags: NDArray[np.bool_]) -> Indices:
-    return np.flatnonzero(flags).astype(np.intc)
+    return flags.nonzero()[0].astype(np.intc)
 
 
 def _nearest(grid: Grid, points: Floats, skipped: Indices | None = None) -> tuple[Indices, Floats]:
     """For each point, the grid's nearest within a bond's length (or -1), and the vector to it."""
     count = len(points)
+    likely = USUAL_BOND if skipped is None else LONGEST_BOND
     own = np.full(count, -1, np.intc) if skipped is None else skipped
     nearest, vectors = np.empty(count, np.intc), np.empty((count, 3))
     map_slices(
         lambda part: nearest_within(
-            grid, points[part], own[part], LONGEST_BOND, nearest[part], vectors[part]
+            grid, points[part], own[part], likely, LONGEST_BOND, nearest[part], vectors[part]
         ),
         count,
         smallest=4096,

@@ -4,8 +4,7 @@ from .grid import Grid
 def bond_moments(
     grid: Grid,
     centres: Indices,
-    lowest: int,
-    highest: int,
+    degrees: tuple[int, ...],
     cutoff: float,
     moments: Floats,
     neighbours: Indices,

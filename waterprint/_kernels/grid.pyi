@@ -10,6 +10,13 @@ class Grid:
     def __len__(self) -> int: ...
     def pairs(self, centres: Indices, radius: float) -> tuple[NDArray[np.intp], Indices, Floats]: ...
 
+def group_by_owner(owners: Indices, count: int) -> tuple[NDArray[np.intp], Indices]: ...
 def nearest_within(
-    grid: Grid, points: Floats, skipped: Indices, radius: float, nearest: Indices, vectors: Floats
+    grid: Grid,
+    points: Floats,
+    skipped: Indices,
+    likely: float,
+    radius: float,
+    nearest: Indices,
+    vectors: Floats,
 ) -> None: ...

@@ -43,7 +43,7 @@ def is_ice(classes: Floats) -> np.ndarray:
 
 def _classes(grid: Grid, rows: Indices, cutoff: float) -> tuple[Floats, Indices]:
     """Count staggered and eclipsed bonds (Nguyen and Molinero, J. Phys. Chem. B 119, 9369, 2015)."""
-    moments, neighbours = _moments(grid, rows, (3, 3), 4, cutoff)
+    moments, neighbours = _moments(grid, rows, (3,), 4, cutoff)
     everyone = _with_neighbours(grid, rows, moments, neighbours, 3, cutoff)
     with np.errstate(invalid="ignore", divide="ignore"):
         everyone /= np.linalg.norm(everyone, axis=1, keepdims=True)
@@ -72,12 +72,12 @@ def _cluster_sizes(members: np.ndarray, neighbours: Indices) -> Floats:
 
 
 def _moments(
-    grid: Grid, rows: Indices, degrees: tuple[int, int], count: int, cutoff: float = 0.0
+    grid: Grid, rows: Indices, degrees: tuple[int, ...], count: int, cutoff: float = 0.0
 ) -> tuple[Floats, Indices]:
-    moments = np.empty((len(rows), (degrees[1] + 1) ** 2 - degrees[0] ** 2))
+    moments = np.empty((len(rows), sum(2 * degree + 1 for degree in degrees)))
     neighbours = np.empty((len(rows), count), np.intc)
     map_slices(
-        lambda part: bond_moments(grid, rows[part], *degrees, cutoff, moments[part], neighbours[part]),
+        lambda part: bond_moments(grid, rows[part], degrees, cutoff, moments[part], neighbours[part]),
         len(rows),
     )
     return moments, neighbours
@@ -93,9 +93,9 @@ def _with_neighbours(
     others = grid.order[missing[grid.order]]
     everyone = np.full((len(grid) + 1, 2 * degree + 1), np.nan)
     everyone[rows] = moments
-    everyone[others] = _moments(grid, others, (degree, degree), neighbours.shape[1], cutoff)[0]
+    everyone[others] = _moments(grid, others, (degree,), neighbours.shape[1], cutoff)[0]
     return everyone
 
 
 def _invariant(moments: Floats) -> Floats:
-    return np.sqrt(4 * np.pi / moments.shape[1] * np.einsum("im,im->i", moments, moments))
+    return np.sqrt(4 * np.pi / moments.shape[1] * np.vecdot(moments, moments))

@@ -15,6 +15,8 @@ from .settings import Settings
 from .surroundings import Surroundings
 from .table import DESCRIPTORS, choose
 
+_DEFAULTS = Settings()
+
 
 def describe(
     system: Any, names: Iterable[str] | None = None, *, rows: ArrayLike | None = None, **settings: Any
@@ -33,23 +35,31 @@ def describe(
 
 
 def settings_from(keywords: dict[str, Any]) -> Settings:
+    if not keywords:
+        return _DEFAULTS
     known = [setting.name for setting in fields(Settings)]
     if strangers := keywords.keys() - set(known):
         raise unknown("setting", min(strangers), known)
     return Settings(**keywords)
 
 
-def compute(
-    around: Surroundings, rows: Indices, names: list[str], settings: Settings, gradients: Values | None = None
-) -> Values:
-    """As `describe`, for arguments that are already checked. See `Request` for `gradients`."""
-    values = {name: np.empty(len(rows)) for name in names}
-    if not len(rows):
-        return values
+def compute(around: Surroundings, rows: Indices, names: list[str], settings: Settings) -> Values:
+    """As `describe`, for arguments that are already checked."""
     order = around.spatial_order(rows)
+    values = {name: np.empty(len(rows)) for name in names}
+    for name, column in fulfil(Request(around, rows.take(order), names, settings, {})).items():
+        values[name].put(order, column)
+    return values
+
+
+def fulfil(request: Request) -> Values:
+    """Hand each function its own names. Rows that are in spatial order take the least time."""
+    around, rows, names, settings, gradients, summed = request
+    if not len(rows):
+        return {name: np.empty(0) for name in names}
+    values: Values = {}
     for function in dict.fromkeys(DESCRIPTORS[name].function for name in names):
         family = [name for name in names if DESCRIPTORS[name].function is function]
-        sums = {name: total for name, total in (gradients or {}).items() if name in family}
-        for name, column in function(Request(around, rows[order], family, settings, sums)).items():
-            values[name][order] = column
+        sums = {name: gradients[name] for name in family if name in gradients}
+        values |= function(Request(around, rows, family, settings, sums, summed))
     return values

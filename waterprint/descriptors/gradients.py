@@ -11,7 +11,8 @@ from ..arrays import Floats, Indices
 from ..errors import WaterprintError
 from ..frame import as_frame
 from ..ranks import Ranks
-from .compute import compute, settings_from
+from .compute import fulfil, settings_from
+from .request import Request
 from .settings import Settings
 from .surroundings import Surroundings
 from .table import DESCRIPTORS, choose
@@ -33,15 +34,19 @@ def gradients(
     """
     frame, group_rows = as_frame(system)
     around, chosen = Surroundings(frame), choose(names, frame.water.beads)
-    return means(
-        around, around.checked_rows(group_rows, rows), chosen, chosen, settings_from(settings), Ranks()
-    )
+    picked = None if group_rows is None and rows is None else around.checked_rows(group_rows, rows)
+    return means(around, picked, chosen, chosen, settings_from(settings), Ranks())
 
 
 def means(
-    around: Surroundings, rows: Indices, names: list[str], sloped: list[str], settings: Settings, ranks: Ranks
+    around: Surroundings,
+    rows: Indices | None,
+    names: list[str],
+    sloped: list[str],
+    settings: Settings,
+    ranks: Ranks,
 ) -> dict[str, Mean]:
-    """The means of `names`, with derivatives for those in `sloped`. Each rank computes a share."""
+    """The means of `names` over `rows` (None: all), with derivatives for `sloped`. Ranks share the work."""
     for name in sloped:
         _require_gradient(name)
     frame = around.frame
@@ -49,19 +54,30 @@ def means(
     if any(DESCRIPTORS[name].moves_hydrogens for name in sloped):
         atoms = np.concatenate([atoms, frame.hydrogens.atoms])
     sums = {name: np.zeros((3 + len(atoms), 3)) for name in sloped}
-    own = rows if ranks.size == 1 else rows[around.spatial_order(rows)[ranks.share(len(rows))]]
-    shares = ranks.gather((compute(around, own, names, settings, sums), sums))
+    ordered = around.oxygen_grid.order if rows is None else rows[around.spatial_order(rows)]
+    values = fulfil(Request(around, ordered[ranks.share(len(ordered))], names, settings, sums, rows is None))
+    if ranks.size > 1:
+        shares = ranks.gather((values, sums))
+        values = {name: np.concatenate([theirs[name] for theirs, _ in shares]) for name in names}
+        sums = {name: np.sum([theirs[name] for _, theirs in shares], axis=0) for name in sloped}
     results = {}
     for name in names:
-        value, skipped = DESCRIPTORS[name].summarise(np.concatenate([values[name] for values, _ in shares]))
-        results[name] = Mean(value)
+        value, skipped = DESCRIPTORS[name].summarise(values[name])
         if name in sloped:
-            total = np.sum([theirs[name] for _, theirs in shares], axis=0) / max(len(rows) - skipped, 1)
-            total = frame.lattice.turned_back(total)
-            gradient = np.zeros((len(frame), 3))
-            gradient[atoms] = total[3:]
-            results[name] = Mean(value, gradient, frame.lattice.turned_back(total[:3].T).T)
+            total = frame.lattice.turned_back(sums[name] / max(len(ordered) - skipped, 1))
+            results[name] = Mean(
+                value, _spread(total[3:], atoms, len(frame)), frame.lattice.turned_back(total[:3].T).T
+            )
+        else:
+            results[name] = Mean(value)
     return results
+
+
+def _spread(vectors: Floats, atoms: Indices, count: int) -> Floats:
+    """`vectors` in the rows of `atoms`, and zero elsewhere. NumPy moves whole items faster than rows."""
+    spread = np.zeros((count, 3))
+    spread.view("V24").put(atoms, vectors.view("V24"))
+    return spread
 
 
 def _require_gradient(name: str) -> None:

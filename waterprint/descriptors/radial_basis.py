@@ -9,6 +9,7 @@ from uuid import uuid4
 
 import numpy as np
 
+from .._kernels.memory import aligned_zeros
 from .._kernels.soap import RADIAL_PADDING
 from ..arrays import Floats
 from ..cache import cache_folder
@@ -55,7 +56,7 @@ def radial_basis(r_cut: float, n_max: int, l_max: int, sigma: float, fade: float
         weight, weight_slope = left**2 * (3 - 2 * left), -6 * left * (1 - left) / fade
         values, slopes = values * weight, slopes * weight + values * weight_slope
 
-    table = np.zeros((l_max + 1, len(r), 2, -(-n_max // RADIAL_PADDING) * RADIAL_PADDING))
+    table = aligned_zeros((l_max + 1, len(r), 2, -(-n_max // RADIAL_PADDING) * RADIAL_PADDING))
     table[:, :, 0, :n_max], table[:, :, 1, :n_max] = values, slopes * spacing
     return RadialBasis(table, spacing, cutoff, n_max)
 

@@ -1,14 +1,21 @@
 """Descriptors of the first shells of oxygens."""
 
+from .._kernels.coordination import coordination_with_slopes
 from .._kernels.shell import describe_shells
+from ..arrays import Indices
 from .request import Request, Values
 
 
 def shell_descriptors(request: Request) -> Values:
-    grid = request.around.oxygen_grid
+    grid, settings = request.around.oxygen_grid, request.settings
     hydrogens = request.around.frame.hydrogens if {"n_hb", "zeta"} & set(request.names) else None
-    return request.run(
-        lambda rows, values, gradients: describe_shells(
-            grid, rows, values, gradients, request.settings, hydrogens
-        )
-    )
+
+    def fill(rows: Indices, values: Values, gradients: Values) -> None:
+        if "cn" in gradients:
+            coordination_with_slopes(
+                grid, rows, settings.cn_radius, request.summed, values.pop("cn"), gradients["cn"]
+            )
+        if values:
+            describe_shells(grid, rows, values, gradients, settings, hydrogens)
+
+    return request.run(fill)

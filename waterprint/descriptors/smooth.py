@@ -1,7 +1,5 @@
 """The continuous forms of q_tet, q6 and q6_avg."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from .._kernels.smooth import Stage, smooth_order
@@ -40,10 +38,10 @@ def smooth_averaged_order(request: Request) -> Values:
         )
 
     moments = np.zeros((len(grid), 13))
-    run(Stage.MOMENTS, replace(request, rows=grid.order, gradients={}), moments)
+    run(Stage.MOMENTS, request._replace(rows=grid.order, gradients={}), moments)
     if not request.gradients:
         return run(Stage.AVERAGED, request, moments)
     pulls = np.zeros_like(moments)
-    values = run(Stage.AVERAGED, replace(request, gradients=request.gradients | {"moments": pulls}), moments)
-    run(Stage.PULLED, replace(request, rows=grid.order[pulls[grid.order].any(axis=1)]), moments, pulls)
+    values = run(Stage.AVERAGED, request._replace(gradients=request.gradients | {"moments": pulls}), moments)
+    run(Stage.PULLED, request._replace(rows=grid.order[pulls[grid.order].any(axis=1)]), moments, pulls)
     return values

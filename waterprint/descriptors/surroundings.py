@@ -45,4 +45,6 @@ class Surroundings:
 
     def spatial_order(self, rows: Indices) -> Indices:
         """The order in which to visit rows so that each search finds its neighbours in the cache."""
+        if np.array_equal(rows, self.checked_rows()):
+            return self.oxygen_grid.order
         return np.argsort(self.oxygen_grid.slots[rows], kind="stable").astype(np.intc)

@@ -54,7 +54,8 @@ class Descriptor:
             return np.nan, skipped
         if self.summary == "largest":
             return float(known.max()), skipped
-        return float((is_ice(known) if self.summary == "ice fraction" else known).mean(dtype=float)), skipped
+        terms = is_ice(known) if self.summary == "ice fraction" else known
+        return float(terms.sum(dtype=float)) / len(known), skipped
 
 
 _TABLE = [

@@ -1,0 +1,3 @@
+from typing import Any
+
+def read_arguments(address: int, count: int) -> dict[str, Any]: ...
