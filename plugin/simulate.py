@@ -11,6 +11,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from waterprint.errors import WaterprintError
+from waterprint.options import Output
 from waterprint.tables import write_csv
 from waterprint.threads import thread_count
 
@@ -26,7 +27,7 @@ THERMO = re.compile(r" *(\d+) +(\S+)(?: +[-+.\de]+){3} *$")
 def simulate(
     simulation: Simulation | None = None,
     *,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: Output = None,
     resume: Annotated[bool, Parameter(negative=())] = False,
     ranks: int | None = None,
 ) -> None:

@@ -4,11 +4,9 @@ import subprocess
 import sys
 from itertools import count
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from waterprint.errors import WaterprintError
+from waterprint.options import Output
 
 from .report import write_report
 
@@ -17,7 +15,7 @@ EQUILIBRATION_SHARE = 1 / 3  # of the recorded time
 FRAMES = 150
 
 
-def demo(*, output: Annotated[Path | None, Parameter(alias="-o")] = None, duration: float = 30.0) -> None:
+def demo(*, output: Output = None, duration: float = 30.0) -> None:
     """Simulate TIP4P/2005 water with the plugin, and write a report: about three minutes on two cores.
 
     Parameters

@@ -212,6 +212,7 @@ def test_averages_drop_the_steps_that_a_resumed_run_repeated(tmp_path):
         ({"model": "tip5p"}, "The models are: mw opc"),
         ({"temperature": -20}, "temperature must be"),
         ({"duration": float("nan")}, "duration must be"),
+        ({"system": "coexistence"}, "needs 800 molecules"),
         ({"lambda_": 22}, "applies only to --model mw"),
         ({"system": "slab", "pressure": 2}, "applies only to bulk"),
         ({"model": "mw", "descriptors": ["n_hb"]}, "no hydrogens"),

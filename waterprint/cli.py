@@ -10,7 +10,11 @@ from .errors import WaterprintError
 # Name, function, and the line that --help shows.
 COMMANDS = [
     ("demo", "postproc.demo:demo", "Simulate water for a few minutes, and report on it."),
-    ("simulate", "plugin.simulate:simulate", "Run a water model as bulk, slab or ice."),
+    (
+        "simulate",
+        "plugin.simulate:simulate",
+        "Run a water model as bulk, slab or ice, or find its melting point.",
+    ),
     ("run", "plugin.commands:run", "Run a LAMMPS script with the plugin loaded."),
     ("plugin-path", "plugin.commands:plugin_path", "Build a plugin if need be, and print its path."),
     ("analyze", "analyze:analyze", "Compute descriptors from a stored trajectory."),
@@ -27,6 +31,7 @@ COMMANDS = [
     ("compare", "postproc.topology.commands:compare", "Compare runs by the topology of their networks."),
     ("surface", "postproc.surface_command:surface", "Profile a run against depth below its surface."),
     ("report", "postproc.report:report", "Write one self-contained HTML page about a run."),
+    ("reproduce", "postproc.reproduction.command:reproduce", "Redo both papers, from an empty folder."),
 ]
 
 
@@ -36,7 +41,10 @@ def main() -> None:
         app.command(f"waterprint.{function}", name=name, help=summary, sort_key=place)
     try:
         app()
-    except (WaterprintError, OSError) as error:
+    except WaterprintError as error:
         sys.exit(f"waterprint: error: {error}")
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        sys.exit(f"waterprint: error: {cause}")
     except MemoryError:
         sys.exit("waterprint: error: out of memory")

@@ -1,0 +1,1 @@
+"""Redoes both papers from an empty folder, by running Waterprint's own commands."""

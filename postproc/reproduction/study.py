@@ -1,0 +1,92 @@
+"""Runs the parts that are asked for, and writes the page of all that are done."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from waterprint.errors import WaterprintError, unknown
+from waterprint.tables import write_csv
+from waterprint.threads import thread_count
+
+from ..page import Section, write_page
+from .jobs import Job, remaining, run_jobs, time_to_end
+from .melting import melting_part
+from .networks import network_parts
+from .parts import Part
+from .scales import Scale
+from .slabs import TENSIONS, slab_part
+
+PAGE, CLAIMS, SCALE = "reproduction.html", "claims.csv", "scale.txt"
+PAPERS = (
+    "The slabs follow Donkor, Laio and Hassanali, and the rest Steinberg, Russo and Frey. Each table sets a "
+    "paper's claims beside what was measured here, by the paper's figure. The folder results has every table "
+    "and figure, and each log in the folder jobs begins with its command."
+)
+
+
+def parts_of(scale: Scale) -> list[Part]:
+    return [*(slab_part(scale, model) for model in TENSIONS), melting_part(scale), *network_parts(scale)]
+
+
+def reproduce_at(scale: Scale, folder: Path, only: Collection[str] = (), estimate: bool = False) -> None:
+    parts, cores = parts_of(scale), thread_count()
+    names = list(dict.fromkeys(part.name for part in parts))
+    for name in set(only).difference(names):
+        raise unknown("part", name, names)
+    _check_folder(folder, scale)
+    jobs = remaining([job for part in parts if part.name in (only or names) for job in part.jobs], folder)
+    print(f"The {scale.name} scale: {_cost(jobs, cores)}", flush=True)
+    if estimate:
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / ".lock", timeout=0):
+            (folder / SCALE).write_text(f"{scale.name}\n")
+            run_jobs(jobs, folder, cores)
+            _write_results([part for part in parts if not remaining(part.jobs, folder)], folder, scale)
+    except Timeout:
+        raise WaterprintError(f"a reproduction is still running in {folder}") from None
+    except KeyboardInterrupt:
+        raise WaterprintError("interrupted: the same command goes on from here") from None
+    print(f"Open {(folder / PAGE).absolute()}")
+
+
+def _check_folder(folder: Path, scale: Scale) -> None:
+    if (folder / SCALE).is_file():
+        if (begun := (folder / SCALE).read_text().strip()) != scale.name:
+            raise WaterprintError(
+                f"{folder} holds the {begun} scale: ask for that, or choose another --output"
+            )
+    elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+        raise WaterprintError(f"{folder} holds other files: choose a new or empty folder with --output")
+
+
+def _cost(jobs: Sequence[Job], cores: int) -> str:
+    if not jobs:
+        return "nothing is left to run."
+    work = sum(job.seconds for job in jobs)
+    wait = max(work / cores, *time_to_end(jobs, cores).values())
+    return (
+        f"{len(jobs)} jobs to run, about {_span(work)} of one core. Expect {_span(wait)} on "
+        f"{cores} core{'s' * (cores > 1)}, and {sum(job.megabytes for job in jobs):,.0f} MB of files."
+    )
+
+
+def _span(seconds: float) -> str:
+    units = [("days", 86400), ("hours", 3600), ("minutes", 60)]
+    unit, length = next(((unit, length) for unit, length in units if seconds >= 2 * length), ("seconds", 1))
+    return f"{seconds / length:.0f} {unit}"
+
+
+def _write_results(parts: Sequence[Part], folder: Path, scale: Scale) -> None:
+    sections, rows = [], []
+    for part in parts:
+        claims = [asdict(claim) for claim in part.claims(folder)]
+        table = {key.capitalize(): [claim[key] for claim in claims] for key in claims[0]}
+        sections.append(Section(part.title, part.runs, table=table))
+        sections += [Section("", caption, figures) for caption, figures in part.figures(folder).items()]
+        rows += [{"part": part.title, **claim, "runs": part.runs} for claim in claims]
+    write_csv(folder / CLAIMS, {key: [row[key] for row in rows] for key in rows[0]})
+    write_page(folder / PAGE, f"Two papers, reproduced at the {scale.name} scale", sections, PAPERS)
