@@ -21,7 +21,7 @@ lint: .venv/.lint
 	PATH="$(BIN):$$PATH" cython-lint cython_ext/*.pyx cython_ext/*.pxd
 	$(BIN)/mypy waterprint plugin postproc inputs
 
-benchmark: .venv/.benchmark
+benchmark: .venv/.benchmark hosts .hosts/dadapy/bin/.installed
 	$(BIN)/python -m benchmarks $(TOPICS)
 
 hosts: .hosts/lammps/bin/lmp .hosts/plumed-2.10/bin/plumed
@@ -46,3 +46,9 @@ CREATE = $(or $(CONDA),$(error this needs micromamba, mamba or conda)) \
 
 .hosts/plumed-2.10/bin/plumed:
 	$(CREATE) "plumed=2.10"
+
+# A peer in the benchmarks. It needs older releases of Python and NumPy than .venv may have.
+.hosts/dadapy/bin/.installed:
+	$(CREATE) python=3.11 pip
+	$(@D)/python -m pip install --quiet --no-compile dadapy==0.3.4
+	touch $@

@@ -24,10 +24,10 @@ def main(topics: list[str]) -> None:
     for topic in topics:
         for row in import_module(f"benchmarks.{topic}").rows():
             rows.append(row)
-            memory = "" if row.memory is None else f"{row.memory:.0f} MB"
             cells = [row.job, row.size, duration(row.ours), row.peer, duration(row.theirs)]
             ratio = f"{row.ratio:.3g}×" if row.ratio < 999 else f"{row.ratio:.0f}×"
-            print(f"| {' | '.join([*cells, ratio, f'{row.target:.3g}×', memory])} |", flush=True)
+            print(f"| {' | '.join([*cells, ratio, f'{row.target:.3g}×', str(row.memory)])} |", flush=True)
+    print("\nMemory is resident, at its peak: with a +, what the call adds; else all of the largest process.")
     for note in dict.fromkeys(f"{row.job}: {row.note}" for row in rows if row.note):
         print(f"\n{note}")
     if short := [f"{row.job} ({row.size})" for row in rows if row.ratio < row.target]:

@@ -7,8 +7,6 @@ import freud
 import numpy as np
 from ase import Atoms
 from dscribe.descriptors import SOAP
-from ovito.data import DataCollection
-from ovito.modifiers import VoronoiAnalysisModifier
 from scipy.spatial import cKDTree
 
 import waterprint as wp
@@ -104,21 +102,32 @@ def shells_with_scipy(frame: wp.Frame) -> dict[str, np.ndarray]:
 
 
 def voronoi(frame: wp.Frame, kind: str) -> Row:
+    def with_freud() -> np.ndarray:
+        box = freud.Box.from_matrix(frame.cell)
+        return freud.locality.Voronoi().compute((box, box.wrap(frame.positions))).volumes
+
     def with_ovito() -> np.ndarray:
         data = DataCollection()
         data.create_cell(np.column_stack([frame.cell.T, np.zeros(3)]), pbc=(True, True, True))
         data.create_particles(count=len(frame)).create_property("Position", data=frame.positions)
         data.apply(VoronoiAnalysisModifier())
-        return 1 / np.asarray(data.particles["Atomic Volume"]).reshape(-1, 3).sum(axis=1)
+        return np.asarray(data.particles["Atomic Volume"])
 
+    try:
+        from ovito.data import DataCollection
+        from ovito.modifiers import VoronoiAnalysisModifier
+
+        peer, volumes, tolerance, target = "OVITO (Voro++)", with_ovito, 1e-5, 2.0
+    except ImportError:  # it needs the system's graphics libraries, even with no screen
+        peer, volumes, tolerance, target = "freud (Voro++), as OVITO cannot load", with_freud, 1e-3, 2.5
     return compare(
         f"rho_voro, {kind}",
         size(frame),
         lambda: wp.describe(afresh(frame), ["rho_voro"])["rho_voro"],
-        "OVITO (Voro++)",
-        with_ovito,
-        np.allclose,
-        2,
+        peer,
+        lambda: 1 / volumes().reshape(-1, 3).sum(axis=1),
+        lambda ours, theirs: np.allclose(ours, theirs, rtol=tolerance),
+        target,
     )
 
 

@@ -6,8 +6,8 @@ which adds that row.
 
 import os
 import re
-import subprocess
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,9 +19,17 @@ import waterprint as wp
 from waterprint.plugin.plumed_build import plugin_for
 
 from .frames import afresh, liquid
-from .measure import Row, compare
+from .measure import Row, compare, wants_more
+from .memory import Memory, of_program
 
 PLUMED = Path(__file__).parent.parent / ".hosts/plumed-2.10/bin/plumed"
+
+
+@dataclass(frozen=True)
+class Drive:
+    seconds: float  # for a step
+    memory: Memory
+    values: np.ndarray
 
 
 def rows() -> Iterator[Row]:
@@ -79,31 +87,36 @@ def plumed_rows(folder: Path, frame: wp.Frame) -> Iterator[Row]:
     pairs = (
         f"c: COORDINATION GROUPA={oxygens} {switch}\ns: COMBINE ARG=c COEFFICIENTS={2 / count} PERIODIC=NO"
     )
-    (own_time, own), (peer_time, peer) = drive(folder, ours("cn")), drive(folder, pairs)
-    np.testing.assert_allclose(own, peer, 1e-5)
-    yield Row("cn with forces, a step", f"{count} molecules", "PLUMED's COORDINATION", own_time, peer_time, 2)
+    size, program = f"{count} molecules", os.environ.get("TETRA_PLUMED")
+    own, peer = drive(folder, ours("cn")), drive(folder, pairs)
+    np.testing.assert_allclose(own.values, peer.values, 1e-5)
+    note = (
+        ""
+        if program
+        else "it stands in for q_tet_smooth, since TETRA_PLUMED names no PLUMED with TETRA_ANGULAR."
+    )
+    yield Row(
+        "cn with forces, a step",
+        size,
+        "PLUMED's COORDINATION",
+        own.seconds,
+        peer.seconds,
+        2,
+        own.memory,
+        note,
+    )
 
-    if (program := os.environ.get("TETRA_PLUMED")) and count < 2000:
+    if program and count < 2000:
         tetra = f"t: TETRA_ANGULAR SPECIES={oxygens} CUTOFF=0.5\ns: MEAN ARG=t PERIODIC=NO"
-        own_time, _ = drive(folder, ours("q_tet_smooth"))
-        peer_time, peer = drive(folder, tetra, frames=4, program=Path(program))
-        np.testing.assert_allclose(drive(folder, ours("q_tet"), biased=False)[1][::10], peer, 1e-5)
+        own, peer = drive(folder, ours("q_tet_smooth")), drive(folder, tetra, frames=4, program=Path(program))
+        np.testing.assert_allclose(drive(folder, ours("q_tet"), biased=False).values[::10], peer.values, 1e-5)
         note = "PLUMED's is the sharp form, and is checked against q_tet."
-        yield Row(
-            "q_tet_smooth with forces, a step",
-            f"{count} molecules",
-            "PLUMED's TETRA_ANGULAR",
-            own_time,
-            peer_time,
-            30,
-            note=note,
-        )
+        job = "q_tet_smooth with forces, a step"
+        yield Row(job, size, "PLUMED's TETRA_ANGULAR", own.seconds, peer.seconds, 30, own.memory, note)
 
 
-def drive(
-    folder: Path, actions: str, biased: bool = True, frames: int = 40, program: Path = PLUMED
-) -> tuple[float, np.ndarray]:
-    """A step's time by PLUMED's clock, but for the slowest, which has the start-up; and the values."""
+def drive(folder: Path, actions: str, biased: bool = True, frames: int = 40, program: Path = PLUMED) -> Drive:
+    """A step's time by PLUMED's clock, but for the slowest, which has the start-up."""
     stride = 40 // frames
     bias = f"RESTRAINT ARG=s AT=0 KAPPA=1 STRIDE={stride}" if biased else ""
     (folder / "plumed.dat").write_text(
@@ -111,11 +124,9 @@ def drive(
     )
     command = [program, "--no-mpi", "driver", "--ixyz", "frames.xyz"]
     environment = os.environ | {"PLUMED_NUM_THREADS": "1", "PLUMED_MAXBACKUP": "0"}
-    best = np.inf
-    for _ in range(3):
-        log = subprocess.run(
-            command, cwd=folder, env=environment, capture_output=True, text=True, check=True
-        ).stdout
+    times: list[float] = []
+    while len(times) < 3 and wants_more(times):
+        memory, log = of_program(command, folder, environment)
         clocks = np.array(re.findall(r"PLUMED: [145] \D+\d+ +(\S+) +\S+ +\S+ +(\S+)", log), float)
-        best = min(best, (clocks[:, 0].sum() - clocks[:, 1].sum()) / (frames - 1))
-    return best, np.loadtxt(folder / "COLVAR")[:, 1]
+        times.append(clocks[:, 0].sum() - clocks[:, 1].sum())
+    return Drive(min(times) / (frames - 1), memory, np.loadtxt(folder / "COLVAR")[:, 1])

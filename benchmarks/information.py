@@ -1,14 +1,11 @@
 """The Information Imbalance and greedy selection, beside DADApy.
 
-DADApy needs an older NumPy, so it runs in an environment of its own, whose interpreter DADAPY_PYTHON names.
+DADApy needs an older NumPy, so it runs in an environment of its own, which `make benchmark` creates.
 """
 
 import json
-import os
 import subprocess
-import sys
-import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,16 +16,14 @@ import waterprint as wp
 from waterprint.postproc import imbalance, select_features
 
 from .frames import liquid
-from .measure import Row, timed
+from .measure import Row, best_of
 
+DADAPY = Path(__file__).parent.parent / ".hosts/dadapy/bin/python"
 ROUNDS = 20
 CHECKED = [2, 10, 20]  # rounds whose value the peer recomputes exactly
 
 
 def rows() -> Iterator[Row]:
-    if not os.environ.get("DADAPY_PYTHON"):
-        print("Skipping information: set DADAPY_PYTHON to a Python that has DADApy.", file=sys.stderr)
-        return
     order, soap = environments()
     for count in (1000, 5000):
         yield both_ways(order[:count], soap[:count, :1470].copy())
@@ -47,7 +42,7 @@ def environments() -> tuple[np.ndarray, np.ndarray]:
 
 
 def both_ways(order: np.ndarray, soap: np.ndarray) -> Row:
-    ours, seconds, memory = measured(lambda: [imbalance(order, soap), imbalance(soap, order)], repeats=3)
+    seconds, memory, ours = best_of(lambda: [imbalance(order, soap), imbalance(soap, order)])
     theirs = ask_peer("both_ways", a=order, b=soap)
     require_agreement(ours, theirs["values"])
     size = f"N = {len(order)}, 8 and 1470 columns"
@@ -55,7 +50,7 @@ def both_ways(order: np.ndarray, soap: np.ndarray) -> Row:
 
 
 def selection(soap: np.ndarray, target: np.ndarray) -> Row:
-    ours, seconds, memory = measured(lambda: select_features(soap, target, ROUNDS), repeats=1)
+    seconds, memory, ours = best_of(lambda: select_features(soap, target, ROUNDS))
     x = soap / soap.std(axis=0)
     theirs = ask_peer("selection", x=x, target=target, chosen=ours.features, checked=CHECKED)
     require_agreement(ours.imbalances[np.subtract(CHECKED, 1)], theirs["values"])
@@ -67,24 +62,10 @@ def selection(soap: np.ndarray, target: np.ndarray) -> Row:
     return Row("Greedy selection", size, "DADApy, n_best = 1", seconds, theirs["seconds"], 400, memory, note)
 
 
-def measured(call: Callable[[], Any], repeats: int) -> tuple[Any, float, float]:
-    tracemalloc.start()
-    result = call()
-    memory = tracemalloc.get_traced_memory()[1] / 1e6
-    tracemalloc.stop()
-    return result, min(timed(call)[0] for _ in range(repeats)), memory
-
-
 def ask_peer(job: str, **arrays: Any) -> dict[str, Any]:
     with TemporaryDirectory() as folder:
         np.savez(path := Path(folder) / "arrays.npz", **arrays)
-        command = [
-            os.environ["DADAPY_PYTHON"],
-            "-I",
-            Path(__file__).with_name("information_peer.py"),
-            job,
-            path,
-        ]
+        command = [DADAPY, "-I", Path(__file__).with_name("information_peer.py"), job, path]
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True)
     return json.loads(done.stdout.splitlines()[-1])
 

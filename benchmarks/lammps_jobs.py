@@ -1,21 +1,21 @@
 """Runs LAMMPS for the benchmarks, with this project's own force fields."""
 
-import os
 import re
 import shutil
-import subprocess
 from dataclasses import dataclass
 from importlib.resources import as_file, files
 from pathlib import Path
 
 from waterprint.plugin.launch import lammps_command
 
+from .memory import Memory, of_program
+
 
 @dataclass(frozen=True)
 class Job:
     loops: list[float]  # s, for each run
     ours: list[float]  # s that the fix says it took
-    peak: float  # MB, of the largest process
+    memory: Memory
 
 
 def run_water(folder: Path, model: str, copies: int, commands: str, ranks: int = 1, threads: int = 1) -> Job:
@@ -39,17 +39,10 @@ def _run(folder: Path, model: str, script: str, ranks: int = 1, threads: int = 1
     command, environment = lammps_command(ranks=ranks)
     arguments = ["-in", "job.in", "-var", "model", model, "-var", "molecules", "216"]
     environment["OMP_NUM_THREADS"] = str(threads)
-    with subprocess.Popen(
-        [*command, *arguments], cwd=folder, env=environment, stdout=subprocess.PIPE, text=True
-    ) as child:
-        assert child.stdout is not None
-        log = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(log)
     for output in folder.glob("*.h5md"):
         output.unlink()
+    memory, log = of_program([*command, *arguments], folder, environment)
     loops, ours = (
         list(map(float, re.findall(rf"{words} (\S+)", log))) for words in ("Loop time of", "Waterprint: took")
     )
-    return Job(loops, ours, usage.ru_maxrss / 1e3)
+    return Job(loops, ours, memory)

@@ -18,9 +18,10 @@ from waterprint.threads import default_threads
 
 from .frames import liquid
 from .measure import Row, compare, timed
+from .memory import of_workers
 
 SIZES = [(864, 500), (6912, 200)]  # molecules and frames
-LONG_RUN = (1728, 600)
+LONG_RUNS = [(1728, 600), (13824, 60)]
 
 
 def water(molecules: int) -> wp.Frame:
@@ -97,20 +98,19 @@ def analysed(path: Path, parallel: Parallel) -> Any:
         return [run[name][:] for name in run.names]
 
 
-def scaling_rows(folder: Path) -> Iterator[Row]:
+def scaling_rows(folder: Path, molecules: int, count: int) -> Iterator[Row]:
     """Local workers are timed with their start; a Dask cluster is already running."""
     from distributed import LocalCluster
 
-    molecules, count = LONG_RUN
     path, size = write_xtc(folder / "long.xtc", molecules, count), f"{molecules} molecules, {count} frames"
-    warm_up = write_xtc(folder / "short.xtc", molecules, 12)
+    warm_up = write_xtc(folder / "short.xtc", 216, 12)
     analysed(warm_up, Parallel(workers=1))
     serial, expected = timed(partial(analysed, path, Parallel(workers=1)))
 
     def row(job: str, parallel: Parallel) -> Row:
-        seconds, values = timed(partial(analysed, path, parallel))
+        memory, (seconds, values) = of_workers(lambda: timed(partial(analysed, path, parallel)))
         np.testing.assert_array_equal(values, expected)
-        return Row(job, size, "one thread", seconds, serial, 1.7)
+        return Row(job, size, "one thread", seconds, serial, 1.7, memory)
 
     yield row("analyze, two local workers", Parallel(workers=2))
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
@@ -121,4 +121,5 @@ def scaling_rows(folder: Path) -> Iterator[Row]:
 def rows() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         yield from reading_rows(Path(folder))
-        yield from scaling_rows(Path(folder))
+        for molecules, count in LONG_RUNS:
+            yield from scaling_rows(Path(folder), molecules, count)

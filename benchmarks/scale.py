@@ -9,7 +9,7 @@ from .measure import Row
 from .monitoring import NO_FORCES
 
 FIX = "fix wp all waterprint 1 file run.h5md"
-THREE_FRAMES = "run 1 post no\n" * 3
+TWO_FRAMES = "run 0 post no\nrun 1 post no\n"  # the second, which is timed, has no start-up
 
 
 def rows() -> Iterator[Row]:
@@ -21,10 +21,10 @@ def large_frames(folder: Path) -> Row:
     times, sizes = [], []
     for copies in (8, 17):
         count = 216 * copies**3
-        bare = run_water(folder, "mw", copies, NO_FORCES + THREE_FRAMES)
-        job = run_water(folder, "mw", copies, f"{NO_FORCES}{FIX}\n{THREE_FRAMES}")
-        times.append(min(job.ours) / count * 1e5)
-        sizes.append((job.peak - bare.peak) * 1e6 / count)
+        bare = run_water(folder, "mw", copies, NO_FORCES + TWO_FRAMES)
+        job = run_water(folder, "mw", copies, f"{NO_FORCES}{FIX}\n{TWO_FRAMES}")
+        times.append(job.ours[-1] / count * 1e5)
+        sizes.append((job.memory.megabytes - bare.memory.megabytes) * 1e6 / count)
     if sizes[1] > 1.5 * sizes[0]:
         raise AssertionError(f"memory grew from {sizes[0]:.0f} to {sizes[1]:.0f} bytes a bead")
     note = f"the fix adds {sizes[0]:.0f} and {sizes[1]:.0f} bytes a bead to the peak memory."
@@ -35,38 +35,40 @@ def large_frames(folder: Path) -> Row:
         times[1],
         times[0],
         1 / 1.5,
-        note=note,
+        job.memory,
+        note,
     )
 
 
 def shared_part(folder: Path) -> Row:
     """With a thousandth of the molecules in its group, the fix does what one of a thousand ranks would."""
-    script = f"{NO_FORCES}group few molecule 1:1061\n{FIX}\n{THREE_FRAMES}"
+    script = f"{NO_FORCES}group few molecule 1:1061\n{FIX}\n{TWO_FRAMES}"
     whole, part = (
         run_water(folder, "tip4p-2005", 17, script.replace("wp all", f"wp {group}"))
         for group in ("all", "few")
     )
-    bare = run_water(folder, "tip4p-2005", 17, NO_FORCES + THREE_FRAMES)
-    note = (
-        f"the fix adds {whole.peak - bare.peak:.0f} MB to the peak memory, or {part.peak - bare.peak:.0f} MB."
-    )
+    bare = run_water(folder, "tip4p-2005", 17, NO_FORCES + TWO_FRAMES)
+    added = [job.memory.megabytes - bare.memory.megabytes for job in (whole, part)]
+    note = f"the fix adds {added[0]:.0f} MB to the peak memory, or {added[1]:.0f} MB."
     return Row(
         "A thousandth of a frame",
         "1061208 molecules",
         "the whole frame",
-        min(part.ours),
-        min(whole.ours),
+        part.ours[-1],
+        whole.ours[-1],
         1,
-        note=note,
+        part.memory,
+        note,
     )
 
 
 def long_run(folder: Path) -> Row:
     script = f"{NO_FORCES}group few id 1:8\n{FIX.replace('all', 'few')} soap_sample 1\nrun "
     short, long = (run_water(folder, "mw", 1, f"{script}{frames}") for frames in (10_000, 100_000))
-    if long.peak > short.peak + 5:
-        raise AssertionError(f"memory grew from {short.peak:.0f} to {long.peak:.0f} MB")
-    note = f"peak memory is {short.peak:.1f} MB after 10,000 frames and {long.peak:.1f} MB after 100,000."
+    before, after = short.memory.megabytes, long.memory.megabytes
+    if after > before + 5:
+        raise AssertionError(f"memory grew from {before:.0f} to {after:.0f} MB")
+    note = f"peak memory is {before:.1f} MB after 10,000 frames and {after:.1f} MB after 100,000."
     return Row(
         "A frame of a long run",
         "100000 frames",
@@ -74,5 +76,6 @@ def long_run(folder: Path) -> Row:
         long.ours[0] / 1e5,
         short.ours[0] / 1e4,
         1 / 1.5,
-        note=note,
+        long.memory,
+        note,
     )

@@ -11,25 +11,38 @@ from waterprint.postproc import imbalance, select_features
 from waterprint.threads import core_count
 
 from .frames import afresh, liquid
-from .measure import Row, timed
+from .measure import Row, best_of
+from .memory import Memory
 
 
 def rows() -> Iterator[Row]:
-    large, sample = liquid(6), liquid(3)
-    soap, order = wp.Soap()(sample), np.column_stack(list(wp.describe(sample).values()))
-    jobs: list[tuple[str, str, Callable[[], object]]] = [
-        ("Eight descriptors", "46656 molecules", lambda: wp.describe(afresh(large))),
-        ("Imbalance of 8 to 1470 columns", "N = 5832", lambda: imbalance(order, soap)),
-        ("Selecting 5 of 1470 columns", "N = 5832", lambda: select_features(soap, order[:, 0], 5).imbalances),
-    ]
-    for job, size, call in jobs:
-        serial, expected = best_of(call, 1)
-        for threads in 2 ** np.arange(1, core_count().bit_length()):
-            seconds, result = best_of(call, threads)
-            np.testing.assert_equal(result, expected)
-            yield Row(f"{job}, {threads} threads", size, "one thread", seconds, serial, 1.7)
+    for copies in (2, 6):
+        yield from descriptors(liquid(copies))
+    for copies in (2, 3):
+        yield from analyses(liquid(copies))
 
 
-def best_of(call: Callable[[], object], threads: int) -> tuple[float, object]:
+def descriptors(frame: wp.Frame) -> Iterator[Row]:
+    return gains("Eight descriptors", f"{len(frame.water)} molecules", lambda: wp.describe(afresh(frame)))
+
+
+def analyses(frame: wp.Frame) -> Iterator[Row]:
+    soap, order = wp.Soap()(frame), np.column_stack(list(wp.describe(frame).values()))
+    size = f"N = {len(soap)}"
+    yield from gains("Imbalance of 8 to 1470 columns", size, lambda: imbalance(order, soap))
+    yield from gains(
+        "Selecting 5 of 1470 columns", size, lambda: select_features(soap, order[:, 0], 5).imbalances
+    )
+
+
+def gains(job: str, size: str, call: Callable[[], object]) -> Iterator[Row]:
+    serial, _, expected = on_threads(call, 1)
+    for threads in 2 ** np.arange(1, core_count().bit_length()):
+        seconds, memory, result = on_threads(call, threads)
+        np.testing.assert_equal(result, expected)
+        yield Row(f"{job}, {threads} threads", size, "one thread", seconds, serial, 1.7, memory)
+
+
+def on_threads(call: Callable[[], object], threads: int) -> tuple[float, Memory, object]:
     with patch.dict(os.environ, OMP_NUM_THREADS=str(threads)):
-        return min((timed(call) for _ in range(3)), key=lambda attempt: attempt[0])
+        return best_of(call)
