@@ -4,8 +4,6 @@ import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from importlib.metadata import version
-from uuid import uuid4
 
 import numpy as np
 
@@ -67,6 +65,9 @@ def _orbitals(r_cut: float, n_max: int, l_max: int) -> tuple[Floats, Floats]:
     The matrices are so ill-conditioned that only DScribe's own arithmetic reproduces its vectors. Importing
     it takes seconds, so the result is kept on disk.
     """
+    from importlib.metadata import version  # slow to import, and many runs need no SOAP
+    from uuid import uuid4
+
     makers = "-".join(version(name) for name in ("dscribe", "scipy"))
     path = cache_folder() / "bases" / f"{makers}-{r_cut!r}-{n_max}-{l_max}.npy"
     with suppress(OSError, ValueError, EOFError):
