@@ -17,7 +17,7 @@ cdef enum:
     TILE_ROWS = 3
     TILE_WIDTH = 12  # three lanes; with three rows, that fills the registers
     BATCH = 32  # neighbours at a time, to stay in the first-level cache
-    PADDING = 16  # zeros after a spectrum
+    PADDING = 32  # zeros after a spectrum, which cover what its last row overshoots
 
 RADIAL_PADDING = TILE_WIDTH
 
@@ -78,11 +78,15 @@ cdef inline int hermite_weights(const Work* work, double r, double* values, doub
     return knot
 
 
+cdef inline const double* table_of(const Work* work, int l) noexcept nogil:
+    return work.table + l * <Py_ssize_t> work.knots * 2 * work.width
+
+
 cdef inline void interpolate(
-    const Work* work, int l, int knot, const double* weights, double* out
+    const double* table, int width, Py_ssize_t knot, const double* weights, double* out
 ) noexcept nogil:
-    cdef int width = work.width, n, k
-    cdef const double* rows = work.table + (l * <Py_ssize_t> work.knots + knot) * 2 * width
+    cdef const double* rows = table + knot * 2 * width
+    cdef int n, k
     cdef double4 a = splat4(weights[0]), b = splat4(weights[1])
     cdef double4 c = splat4(weights[2]), d = splat4(weights[3])
     for n from 0 <= n < width by TILE_WIDTH:
@@ -91,28 +95,30 @@ cdef inline void interpolate(
                    + c * load4(rows + 2 * width + k) + d * load4(rows + 3 * width + k))
 
 
-cdef inline void expand(Work* work, const Found* near, double* coefficients) noexcept nogil:
+cdef inline void expand(Work* work, int width, const Found* near, double* coefficients) noexcept nogil:
     """c[lm][n] = Σ over neighbours of R_ln(r) r^l Y_lm."""
     cdef double weights[BATCH][4]
     cdef int knots[BATCH]
-    cdef int width = work.width, first, count, j, l, row, n
+    cdef double* angular = work.angular
+    cdef double* radial = work.radial
+    cdef const double* table
+    cdef int first, count, j, l, row, n
     memset(coefficients, 0, work.block * sizeof(double))
     for first from 0 <= first < near.count by BATCH:
         count = min(<int> BATCH, near.count - first)
         for j in range(count):
             knots[j] = hermite_weights(work, sqrt(near.r2[first + j]), weights[j], NULL)
         for j in range(first, first + count, 4):
-            solid_harmonics(
-                &work.harmonics, near.x + j, near.y + j, near.z + j, work.angular + j - first, BATCH
-            )
+            solid_harmonics(&work.harmonics, near.x + j, near.y + j, near.z + j, angular + j - first, BATCH)
         for l in range(work.degrees):
+            table = table_of(work, l)
             for j in range(count):
-                interpolate(work, l, knots[j], weights[j], work.radial + j * width)
+                interpolate(table, width, knots[j], weights[j], radial + j * width)
             for row from l * l <= row < (l + 1) * (l + 1) by TILE_ROWS:
                 for n from 0 <= n < width by TILE_WIDTH:
                     add_tile(
-                        coefficients + (row + 2 * l) * width + n, width, work.angular + row * BATCH, BATCH, 1,
-                        work.radial + n, width, count, False,
+                        coefficients + (row + 2 * l) * width + n, width, angular + row * BATCH, BATCH, 1,
+                        radial + n, width, count, False,
                     )
 
 
@@ -121,28 +127,39 @@ cdef inline double* degree_of(const Work* work, double* coefficients, int specie
     return coefficients + species * work.block + (l * l + 2 * l) * work.width
 
 
-cdef inline void power_spectrum(Work* work, double* out) noexcept nogil:
+cdef inline void power_spectrum(Work* work, int width, double* out) noexcept nogil:
     """p[n][n'] = Σ_m c[lm][n] c'[lm][n'], for each pair of species and each l; n' ≥ n within a species.
 
     PADDING zeros follow.
     """
-    cdef int width = work.width, one, other, l, n, k, skipped
+    cdef int n_max = work.n_max, one, other, l, n, k, skipped
+    cdef double* square = work.square
+    cdef const double* left
+    cdef const double* right
     for one in range(work.species_count):
         for other in range(one, work.species_count):
             for l in range(work.degrees):
-                for n from 0 <= n < work.n_max by TILE_ROWS:
+                left = degree_of(work, work.coefficients, one, l)
+                right = degree_of(work, work.coefficients, other, l)
+                for n from 0 <= n < n_max by TILE_ROWS:
                     for k from 0 <= k < width by TILE_WIDTH:
                         add_tile(
-                            work.square + n * width + k, width,
-                            degree_of(work, work.coefficients, one, l) + n, 1, width,
-                            degree_of(work, work.coefficients, other, l) + k, width, 2 * l + 1, True,
+                            square + n * width + k, width, left + n, 1, width, right + k, width, 2 * l + 1,
+                            True,
                         )
-                for n in range(work.n_max):
+                for n in range(n_max):
                     skipped = n if one == other else 0
-                    for k in range(0, work.n_max - skipped, 4):
-                        store4(out + k, load4(work.square + n * width + skipped + k))
-                    out += work.n_max - skipped
+                    for k from 0 <= k < width by 4:
+                        store4(out + k, load4(square + n * width + skipped + k))
+                    out += n_max - skipped
     memset(out, 0, PADDING * sizeof(double))
+
+
+cdef inline void spectrum_of(Work* work, int width, const Found* found, double* out) noexcept nogil:
+    cdef int species
+    for species in range(work.species_count):
+        expand(work, width, found + species, work.coefficients + species * work.block)
+    power_spectrum(work, width, out)
 
 
 cdef inline void spectrum_at(Work* work, const double* position, Found* found, double* out) noexcept nogil:
@@ -152,8 +169,11 @@ cdef inline void spectrum_at(Work* work, const double* position, Found* found, d
     wrap(&work.species[0].lattice, point)
     for species in range(work.species_count):
         gather(work.species[species], point, work.cutoff, -1, found + species)
-        expand(work, found + species, work.coefficients + species * work.block)
-    power_spectrum(work, out)
+    # The usual width is spelled out, which takes the loops over it away.
+    if work.width == TILE_WIDTH:
+        spectrum_of(work, TILE_WIDTH, found, out)
+    else:
+        spectrum_of(work, work.width, found, out)
 
 
 cdef vectorised fill_spectra(
@@ -230,8 +250,8 @@ cdef inline void pull_back_expansion(
             knot = hermite_weights(work, r, values, rates)
             total = splat4(0.0)
             for l in range(work.degrees):
-                interpolate(work, l, knot, values, work.radial)
-                interpolate(work, l, knot, rates, work.radial + width)
+                interpolate(table_of(work, l), width, knot, values, work.radial)
+                interpolate(table_of(work, l), width, knot, rates, work.radial + width)
                 pulls = degree_of(work, work.coefficient_slopes, species, l)
                 for row in range(l * l, (l + 1) * (l + 1)):
                     by_value = by_rate = splat4(0.0)
@@ -261,7 +281,7 @@ cdef inline double squared_gap(
     cdef int k, j
     for j in range(4):
         total[j] = splat4(0.0)
-    for k from 0 <= k < count by PADDING:
+    for k in range(0, count, 16):
         for j in range(4):
             gap = load4(a + k + 4 * j) * splat4(a_scale) - load4(b + k + 4 * j) * splat4(b_scale)
             total[j] += gap * gap
