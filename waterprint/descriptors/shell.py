@@ -18,4 +18,5 @@ def shell_descriptors(request: Request) -> Values:
         if values:
             describe_shells(grid, rows, values, gradients, settings, hydrogens)
 
-    return request.run(fill)
+    # cn alone is so quick that a thread needs more rows to pay for itself.
+    return request.run(fill, smallest=1024 if request.names == ["cn"] else 256)
