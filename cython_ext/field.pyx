@@ -4,10 +4,9 @@ A place is a position in units of the grid's steps.
 """
 import numpy as np
 
-from libc.math cimport INFINITY, floor
+from libc.math cimport floor
 
 from lanes cimport vectorised
-from tree cimport Nearest, Nodes, find_nearest, nodes_of
 
 
 cdef struct Stencil:
@@ -93,25 +92,3 @@ def interpolate(const float[:, :, ::1] grid, const double[:, ::1] places):
     with nogil:
         collect(grid, places, values, slopes)
     return np.asarray(values), np.asarray(slopes)
-
-
-cdef vectorised search_all(
-    const Nodes* nodes, const double[:, ::1] points, double[:, ::1] ways
-) noexcept nogil:
-    cdef Nearest best = Nearest(INFINITY, [0, 0, 0], False)
-    cdef Py_ssize_t point
-    cdef int axis
-    for point in range(points.shape[0]):
-        best.r2 = INFINITY
-        find_nearest(nodes, &points[point, 0], &best)
-        for axis in range(3):
-            ways[point, axis] = best.vector[axis]
-
-
-def ways_to_nearest(tree, const double[:, ::1] points):
-    """The vector from each point to the nearest point of a tree, which must not be empty."""
-    cdef const Nodes* nodes = nodes_of(tree)
-    cdef double[:, ::1] ways = np.empty((points.shape[0], 3))
-    with nogil:
-        search_all(nodes, points, ways)
-    return np.asarray(ways)

@@ -34,8 +34,17 @@ cdef class Tree:
 
     def distances(self, const double[:, ::1] queries, double[::1] out):
         """Fill `out` with each query's distance to the nearest point, which is inf in an empty tree."""
+        cdef double[:, ::1] no_ways = None
         with nogil:
-            measure(&self.nodes, queries, out)
+            measure(&self.nodes, queries, out, no_ways)
+
+    def ways(self, const double[:, ::1] queries):
+        """The vector from each query to the nearest point. The tree must not be empty."""
+        cdef double[:, ::1] ways = np.empty((queries.shape[0], 3))
+        cdef double[::1] no_distances = None
+        with nogil:
+            measure(&self.nodes, queries, no_distances, ways)
+        return np.asarray(ways)
 
 
 cdef vectorised build(const Nodes* nodes, Node* node, double* points, Py_ssize_t count) noexcept nogil:
@@ -76,10 +85,15 @@ cdef vectorised build(const Nodes* nodes, Node* node, double* points, Py_ssize_t
         made += 2
 
 
-cdef vectorised measure(const Nodes* nodes, const double[:, ::1] queries, double[::1] out) noexcept nogil:
-    cdef Nearest best
+cdef vectorised measure(
+    const Nodes* nodes, const double[:, ::1] queries, double[::1] distances, double[:, ::1] ways
+) noexcept nogil:
+    cdef Nearest best = Nearest(INFINITY, [0, 0, 0], False)
     cdef Py_ssize_t k
     for k in range(queries.shape[0]):
         best.r2 = INFINITY
         find_nearest(nodes, &queries[k, 0], &best)
-        out[k] = sqrt(best.r2)
+        if ways is None:
+            distances[k] = sqrt(best.r2)
+        else:
+            memcpy(&ways[k, 0], best.vector, sizeof(best.vector))

@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtrc
 
-from ._kernels.field import interpolate, ways_to_nearest
+from ._kernels.field import interpolate
 from ._kernels.tree import Tree
 from .arrays import Flags, Floats
 from .errors import WaterprintError
@@ -54,7 +54,7 @@ class Surface:
         return np.concatenate(map_slices(lambda part: self._depth(queries[part]), len(queries), 1024))
 
     def _depth(self, points: Floats) -> Floats:
-        ways = ways_to_nearest(self.crossings, points)
+        ways = self.crossings.ways(points)
         normals = self.voxels.sample(self.excess, points + ways)[1]
         whole = _dot(ways, ways)
         below = -_dot(ways, normals) / np.sqrt(_dot(normals, normals) + 1e-300)
