@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from waterprint.arrays import Flags, Floats, Indices
 from waterprint.elements import BEAD, OTHER, elements_from_masses
-from waterprint.errors import WaterprintError
+from waterprint.errors import NoWaterError, WaterprintError
 from waterprint.frame import Frame
 from waterprint.ranks import Ranks
 from waterprint.store.header import Header
@@ -86,9 +86,7 @@ class System:
         frame = frame_of(_elements(traits[:, 0], traits[:, 1], types))
         try:
             _ = frame.water
-        except WaterprintError as error:
-            if not str(error).startswith("no water"):
-                raise
+        except NoWaterError as error:
             if len(types) != 1:
                 hint = (
                     "" if types else ". Elements are told by mass; `types O_TYPE [H_TYPE]` names them instead"

@@ -1,4 +1,4 @@
-"""The one exception that stands for a user's mistake."""
+"""The exceptions that stand for a user's mistake."""
 
 from collections.abc import Collection
 from difflib import get_close_matches
@@ -12,6 +12,10 @@ class WaterprintError(ValueError):
 def require_folder(output: Path) -> None:
     if not output.parent.is_dir():
         raise WaterprintError(f"cannot write {output}: there is no folder {output.parent}")
+
+
+class NoWaterError(WaterprintError):
+    """No molecule of a frame is water."""
 
 
 def unknown(kind: str, word: object, known: Collection[str]) -> WaterprintError:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ._kernels.grid import Grid, group_by_owner, nearest_within
 from .arrays import Floats, Indices
 from .elements import BEAD, VIRTUAL, labelled
-from .errors import WaterprintError
+from .errors import NoWaterError
 from .lattice import Lattice
 from .threads import map_slices
 
@@ -130,7 +130,7 @@ def find_water(
         is_water &= (held >= 1) & (held <= 3)
     oxygens = _indices(is_water)
     if not len(oxygens):
-        raise WaterprintError(_why_no_water(int(is_oxygen.sum()), len(hydrogens), len(elements)))
+        raise NoWaterError(_why_no_water(int(is_oxygen.sum()), len(hydrogens), len(elements)))
 
     row = np.full(len(elements) + 1, -1, np.intc)
     row[oxygens] = np.arange(len(oxygens))
