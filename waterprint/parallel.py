@@ -20,8 +20,8 @@ Result = TypeVar("Result")
 
 WORKER_START = 0.7  # s, to start a Python process and import the package
 LONGEST_WARM_UP = 3.0  # s that a first call may spend on imports and tables
-BATCH_SECONDS = 1.0  # long beside a task's overhead, short beside a run
-LARGEST_BATCH = 16
+BATCH_SECONDS = 2.0  # long beside a task's overhead, short beside a run
+LARGEST_BATCH = 48
 
 
 @Parameter(name="*", group="Parallel work")

@@ -16,7 +16,7 @@ from waterprint.threads import map_each, map_slices, thread_count
 
 Result = TypeVar("Result")
 
-TILE = 560  # points on a side; a power of two would make transposing slow
+TILE = 560  # the most points on a side
 WIDE = 64  # columns from which turning a tile over is cheaper than multiplying again
 BAND = 8  # rows of tiles that advance together, so that a column is converted once for them all
 SINGLES_BYTES = 2**28  # of points kept in single precision
@@ -54,19 +54,20 @@ def reduce_tiles(kernel: Callable[..., None], points: Floats, norms: Floats, *st
     wide = points.shape[1] >= WIDE
     left_out = _negligible(points, norms) if wide else np.zeros(points.shape[1], bool)
     bounds, kept = _bounds(points, norms, left_out), np.flatnonzero(~left_out)
-    locks = {top: Lock() for top in range(0, len(points), TILE)}
+    side = _tile_side(len(points))
+    locks = {top: Lock() for top in range(0, len(points), side)}
     corners = [(top, left) for top in locks for left in locks if left >= top or not wide]
-    corners.sort(key=lambda corner: (corner[0] // (BAND * TILE), corner[1]))
+    corners.sort(key=lambda corner: (corner[0] // (BAND * side), corner[1]))
 
-    held = max(SINGLES_BYTES // (4 * TILE * len(kept)), BAND + 2)
+    held = max(SINGLES_BYTES // (4 * side * len(kept)), BAND + 2)
     waiting = iter(corners)
 
     @lru_cache(held)
     def singles(top: int) -> NDArray[np.float32]:
-        return kernels.to_singles(points[top : top + TILE], kept)
+        return kernels.to_singles(points[top : top + side], kept)
 
     def take_tiles(_: int) -> None:
-        room = np.empty((2, TILE * TILE), np.float32)  # reused, since fresh pages make threads wait
+        room = np.empty((2, side * side), np.float32)  # reused, since fresh pages make threads wait
         for top, left in waiting:
             rows, columns = singles(top), singles(left).T
             tile, turned = room[:, : len(rows) * columns.shape[1]]
@@ -85,6 +86,12 @@ def reduce_tiles(kernel: Callable[..., None], points: Floats, norms: Floats, *st
         map_each(singles, list(locks)[:held])  # or threads that meet at a new column would each convert it
     with _serial_blas():
         map_each(take_tiles, range(min(thread_count(), len(corners))))
+
+
+def _tile_side(count: int) -> int:
+    """Tiles of one size let threads finish together. A power of two would make transposing slow."""
+    rows = -(-count // TILE)
+    return min(16 * (-(-count // (16 * rows)) | 1), TILE)
 
 
 def _negligible(points: Floats, norms: Floats) -> Flags:

@@ -112,6 +112,15 @@ def network_parts(scale: Scale) -> list[Part]:
             _together_claims,
             {"Figures 19 and 20": "pca"},
         ),
+        _part(
+            "open",
+            "The same with open boundaries",
+            "The paper does not say whether its distances were periodic. Here they are not.",
+            models | series,
+            _together_claims,
+            {"Figures 19 and 20": "pca"},
+            periodic=False,
+        ),
     ]
 
 
@@ -137,10 +146,16 @@ def _part(
     images: dict[str, Job],
     claims: Callable[[Compared], Iterator[Claim]],
     figures: dict[str, str],
+    periodic: bool = True,
 ) -> Part:
     files = {run: f"{job.output}/images.npz" for run, job in images.items()}
-    words = ["compare", *files.values(), "--names", *files]
-    job = Job(f"results/{name}", words, 4 * len(images), needs=list(images.values()))
+    inputs, seconds = list(files.values()), 3.0 * len(images)
+    if not periodic:
+        inputs = [*(f"{job.needs[0].output}/run.h5md" for job in images.values()), "--no-periodic"]
+        seconds += sum(job.seconds for job in images.values())
+    job = Job(
+        f"results/{name}", ["compare", *inputs, "--names", *files], seconds, needs=list(images.values())
+    )
     return Part(
         name,
         title,

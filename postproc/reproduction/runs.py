@@ -11,8 +11,8 @@ from .scales import Scale, Times
 
 MODELS = {"TIP3P": "tip3p", "SPC/E": "spce", "TIP4P/Ew": "tip4p-ew", "OPC": "opc", "TIP4P/2005": "tip4p-2005"}
 # A core's seconds for one molecule and one ps, in the bulk at a cut-off of 8.5 Å.
-PACE = {"TIP3P": 6.5e-3, "SPC/E": 6.5e-3, "TIP4P/Ew": 9e-3, "OPC": 9e-3, "TIP4P/2005": 9e-3, "mW": 4.5e-4}
-SLAB_SLOWER = 2.0  # for its mesh of dispersion
+PACE = {"TIP3P": 0.008, "SPC/E": 0.008, "TIP4P/Ew": 0.013, "OPC": 0.013, "TIP4P/2005": 0.013, "mW": 0.00045}
+SLAB_SLOWER = 1.1  # for its mesh of dispersion
 MW_LAMBDA = 23.15
 # Coexistence starts well off the mark, so that a run which fails to move cannot pass for a result.
 COLD_START, WARM_START, KELVIN_PER_LAMBDA = 255, 285, 30
@@ -21,7 +21,7 @@ COLD_START, WARM_START, KELVIN_PER_LAMBDA = 255, 285, 30
 def slab(scale: Scale, model: str) -> Job:
     settings = {"system": "slab", "cutoff": scale.cutoff, "vacuum": scale.vacuum}
     job = _simulation(f"{MODELS[model]}-slab", model, scale.slab_molecules, scale.slab, settings, stored=())
-    return replace(job, seconds=job.seconds * SLAB_SLOWER * (scale.cutoff / 8.5) ** 2)
+    return replace(job, seconds=job.seconds * SLAB_SLOWER * (scale.cutoff / 8.5) ** 3)
 
 
 def bulk(scale: Scale, model: str, molecules: int) -> Job:

@@ -16,6 +16,7 @@ from .settings import TopologySettings
 if TYPE_CHECKING:
     from .compare import Comparison
 
+RUN_COLOURS = [*COLOURS, "#882255", "#999933"]  # two more, from Paul Tol's muted set
 MARKERS = "os^D"  # change once the colours have run out
 FAINTEST_SHOWN = 2e-3  # of the brightest pixel; the view is cropped to what is brighter
 TITLE_SIZE = 9
@@ -131,7 +132,8 @@ def _degree_title(degree: int) -> str:
 
 
 def _style(run: int) -> dict[str, Any]:
-    return {"color": COLOURS[run % len(COLOURS)], "marker": MARKERS[run // len(COLOURS) % len(MARKERS)]}
+    turn, place = divmod(run, len(RUN_COLOURS))
+    return {"color": RUN_COLOURS[place], "marker": MARKERS[turn % len(MARKERS)]}
 
 
 def _legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> None:
