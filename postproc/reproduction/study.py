@@ -69,8 +69,9 @@ def _cost(jobs: Sequence[Job], cores: int) -> str:
     work = sum(job.seconds for job in jobs)
     wait = max(work / cores, *time_to_end(jobs, cores).values())
     return (
-        f"{len(jobs)} job{'s' * (len(jobs) > 1)} to run, about {_span(work)} of one core. Expect {_span(wait)} on "
-        f"{cores} core{'s' * (cores > 1)}, and {sum(job.megabytes for job in jobs):,.0f} MB of files."
+        f"{len(jobs)} job{'s' * (len(jobs) > 1)} to run, about {_span(work)} of one core. "
+        f"Expect {_span(wait)} on {cores} core{'s' * (cores > 1)}, "
+        f"and {sum(job.megabytes for job in jobs):,.0f} MB of files."
     )
 
 
