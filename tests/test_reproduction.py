@@ -13,6 +13,7 @@ import pytest
 
 import waterprint as wp
 from waterprint.postproc import ImageSeries
+from waterprint.postproc.reproduction import study
 from waterprint.postproc.reproduction.jobs import Job, cores_for, remaining, run_jobs, with_needs
 from waterprint.postproc.reproduction.scales import QUICK, SCALES, Times
 from waterprint.postproc.reproduction.study import parts_of, reproduce_at
@@ -37,8 +38,10 @@ COMMAND = [sys.executable, "-m", "waterprint", "reproduce"]
 @pytest.fixture(scope="module")
 def done(tmp_path_factory):
     folder = tmp_path_factory.mktemp("two papers")
-    reproduce_at(TINY, folder)
-    return folder
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(study, "TENSIONS", ["TIP3P"])  # the other slab takes the same steps
+        reproduce_at(TINY, folder)
+        yield folder
 
 
 def claim(folder, part, quantity):
@@ -60,7 +63,7 @@ def test_every_figure_of_both_papers_has_a_claim(done):
     assert figures[0] >= set(map(str, range(2, 8)))
     assert figures[1] == set(map(str, range(8, 21)))
     assert not claims["waterprint"].str.contains(r"\bnan\b").any()
-    assert (done / "reproduction.html").read_text().count("data:image/png") == 2 * 8 + 9
+    assert (done / "reproduction.html").read_text().count("data:image/png") == 8 + 9
 
 
 def test_a_claim_holds_the_studys_value(done):
