@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import astuple, fields
 from pathlib import Path
 from typing import Annotated
 
@@ -12,10 +13,10 @@ from cyclopts import Parameter
 
 from waterprint.errors import WaterprintError
 from waterprint.options import Output
-from waterprint.tables import write_csv
+from waterprint.tables import by_column, write_csv
 from waterprint.threads import thread_count
 
-from .averages import averages
+from .averages import Average, averages
 from .launch import lammps_command
 from .simulation import SCRIPT, Simulation, prepare, read_variables
 
@@ -56,7 +57,8 @@ def simulate(
     except Timeout:
         raise WaterprintError(f"a simulation is still running in {folder}") from None
     found = averages(folder / "run.series")
-    write_csv(folder / "run.csv", {key: [vars(row)[key] for row in found] for key in vars(found[0])})
+    headings = [field.name for field in fields(Average)]
+    write_csv(folder / "run.csv", by_column(headings, [astuple(average) for average in found]))
     print(*found, f"Frames are in {folder / 'run.h5md'}", sep="\n")
 
 

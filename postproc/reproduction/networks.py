@@ -17,7 +17,6 @@ from .parts import Claim, Part, listed, plus_minus
 from .scales import Scale, Times
 
 MODELS = ("TIP3P", "TIP4P/Ew", "SPC/E", "OPC")
-DEGREES = (1, 2)
 SECONDS_PER_WATER, BYTES_PER_WATER = 3e-5, 45  # of a frame's diagrams
 ERRORS = (
     "An accuracy is that of a linear SVM on single frames from unseen blocks of time, with its 95% interval. "

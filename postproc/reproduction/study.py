@@ -1,20 +1,20 @@
 """Runs the parts that are asked for, and writes the page of all that are done."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict
+from dataclasses import astuple, fields
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from waterprint.errors import WaterprintError, unknown
-from waterprint.tables import write_csv
+from waterprint.tables import by_column, write_csv
 from waterprint.threads import thread_count
 
 from ..page import Section, write_page
 from .jobs import Job, remaining, run_jobs, time_to_end
 from .melting import melting_part
 from .networks import network_parts
-from .parts import Part
+from .parts import Claim, Part
 from .scales import Scale
 from .slabs import TENSIONS, slab_part
 
@@ -82,12 +82,13 @@ def _span(seconds: float) -> str:
 
 
 def _write_results(parts: Sequence[Part], folder: Path, scale: Scale) -> None:
+    headings = [field.name for field in fields(Claim)]
     sections, rows = [], []
     for part in parts:
-        claims = [asdict(claim) for claim in part.claims(folder)]
-        table = {key.capitalize(): [claim[key] for claim in claims] for key in claims[0]}
+        claims = [astuple(claim) for claim in part.claims(folder)]
+        table = by_column([heading.capitalize() for heading in headings], claims)
         sections.append(Section(part.title, part.runs, table=table))
         sections += [Section("", caption, figures) for caption, figures in part.figures(folder).items()]
-        rows += [{"part": part.title, **claim, "runs": part.runs} for claim in claims]
-    write_csv(folder / CLAIMS, {key: [row[key] for row in rows] for key in rows[0]})
+        rows += [(part.title, *claim, part.runs) for claim in claims]
+    write_csv(folder / CLAIMS, by_column(["part", *headings, "runs"], rows))
     write_page(folder / PAGE, f"Two papers, reproduced at the {scale.name} scale", sections, PAPERS)
