@@ -13,7 +13,7 @@ install: .venv/.installed
 
 # Tests that need conda-forge's programs are skipped, and listed, where there is no way to install them.
 test: .venv/.test $(if $(CONDA),hosts)
-	$(if $(CONDA),WATERPRINT_HOSTS=.hosts) $(BIN)/pytest $(PYTEST_FLAGS)
+	$(if $(CONDA),WATERPRINT_HOSTS=.hosts) $(BIN)/pytest --numprocesses auto --maxprocesses 8 $(PYTEST_FLAGS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check

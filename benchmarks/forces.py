@@ -16,7 +16,7 @@ from ase import Atoms
 from featomic import SoapPowerSpectrum
 
 import waterprint as wp
-from waterprint.plugin.plumed_build import plugin_for
+from waterprint.plugin.plumed.build import plugin_for
 
 from .frames import afresh, liquid
 from .measure import Row, compare, wants_more

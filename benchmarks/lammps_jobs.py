@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.resources import as_file, files
 from pathlib import Path
 
-from waterprint.plugin.launch import lammps_command
+from waterprint.plugin.lammps.launch import lammps_command
 
 from .memory import Memory, of_program
 

@@ -14,7 +14,7 @@ import waterprint as wp
 from waterprint.analyze import analyze
 from waterprint.arrays import Floats
 from waterprint.parallel import Parallel
-from waterprint.threads import default_threads
+from waterprint.parallel.threads import default_threads
 
 from .frames import liquid
 from .measure import Row, compare, timed

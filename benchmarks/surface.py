@@ -7,7 +7,7 @@ import numpy as np
 import pytim
 
 import waterprint as wp
-from waterprint.surface import find_surface
+from waterprint.descriptors.surface import find_surface
 
 from .frames import afresh, liquid
 from .measure import Row, compare

@@ -7,8 +7,8 @@ from unittest.mock import patch
 import numpy as np
 
 import waterprint as wp
+from waterprint.parallel.threads import core_count
 from waterprint.postproc import imbalance, select_features
-from waterprint.threads import core_count
 
 from .frames import afresh, liquid
 from .measure import Row, best_of

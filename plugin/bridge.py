@@ -15,7 +15,7 @@ from .own_hdf5 import import_h5py
 if TYPE_CHECKING:
     from .monitor import Monitor
 
-CLASSES = {"LammpsFix": "lammps_fix", "PlumedAction": "plumed_action"}
+CLASSES = {"LammpsFix": "lammps.fix", "PlumedAction": "plumed.action"}
 
 
 class Reply(ctypes.Structure):

@@ -8,8 +8,8 @@ from cyclopts import Parameter
 
 from waterprint.errors import WaterprintError
 
-from . import lammps_build
-from .launch import find_program, lammps_command
+from .lammps import build as lammps_build
+from .lammps.launch import find_program, lammps_command
 
 
 def run(
@@ -58,7 +58,7 @@ def plugin_path(
     if kind == "lammps":
         print(lammps_build.plugin_for(find_program(host or "lmp"), source))
         return
-    from . import plumed_build  # reads the table of descriptors, which takes a while to import
+    from .plumed import build as plumed_build  # reads the table of descriptors, which takes a while to import
 
     if source:
         raise WaterprintError("--source is for LAMMPS: PLUMED installs its own headers")

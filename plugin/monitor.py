@@ -4,15 +4,15 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from waterprint.frame import Frame
-from waterprint.measure import measure
-from waterprint.ranks import Ranks
-from waterprint.recorder import Recorder
+from waterprint.locks import locked
+from waterprint.parallel.ranks import Ranks
+from waterprint.parallel.threads import default_threads
 from waterprint.store import layout
 from waterprint.store.header import Header
-from waterprint.store.lock import locked
+from waterprint.store.record import measure
+from waterprint.store.recorder import Recorder
 from waterprint.store.writer import Record
-from waterprint.threads import default_threads
+from waterprint.system.frame import Frame
 
 from .mpi_ranks import MpiRanks, SharedError
 

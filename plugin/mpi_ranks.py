@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from waterprint.errors import WaterprintError
-from waterprint.ranks import Ranks
+from waterprint.parallel.ranks import Ranks
 
 FAILED = -1
 LARGEST_MESSAGE = 2**31 - 1  # bytes; MPI counts in ints

@@ -5,8 +5,8 @@ import sys
 from itertools import count
 from pathlib import Path
 
+from waterprint.commands.options import Output
 from waterprint.errors import WaterprintError
-from waterprint.options import Output
 
 from .report import write_report
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from waterprint.commands.options import Output, Where
 from waterprint.errors import WaterprintError, require_folder
-from waterprint.options import Output, Where
 
 
 def report(path: Path, /, *, output: Output = None, where: Where = None) -> None:
@@ -30,9 +30,11 @@ def write_report(path: Path | str, output: Path | str | None = None, where: str 
         require_folder(page)
 
         # These take a second to load, which a slip need not wait for.
-        from . import overview, solute_profile, surface_command
+        from . import overview
         from .information import sections as information
         from .page import write_page
+        from .profiles import command as surface_command
+        from .profiles import solutes as solute_profile
         from .topology import sections as topology
 
         parts = (

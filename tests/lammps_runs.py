@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import systems
 
-from waterprint.plugin.launch import lammps_command
+from waterprint.plugin.lammps.launch import lammps_command
 
 # Rigid three-site water with a short range, for speed.
 WATER = """

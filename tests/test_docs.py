@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from waterprint.cli import COMMANDS
+from waterprint.commands.main import COMMANDS
 from waterprint.descriptors.table import DESCRIPTORS
-from waterprint.plan import KEYWORDS
+from waterprint.store.plan import KEYWORDS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

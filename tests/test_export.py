@@ -9,7 +9,7 @@ from trajectory_files import TILTED, make_run, saved, xyz_text
 
 import waterprint as wp
 from waterprint.analyze import analyze
-from waterprint.export import export
+from waterprint.commands.export import export
 from waterprint.export.table import to_pandas
 
 NAMES = ["q_tet", "d5", "solute_distance"]

@@ -14,13 +14,13 @@ from test_information import brute_imbalance, brute_ranks, brute_selection
 
 import waterprint as wp
 from waterprint.descriptors.surroundings import Surroundings
-from waterprint.measure import measure
-from waterprint.plan import Plan
 from waterprint.postproc import Analyses, Sampling, sample_environments, soap_of, study_imbalance
 from waterprint.postproc.information.clusters import cut_clusters, isolated_soap
 from waterprint.postproc.information.sections import sections
 from waterprint.store import files
 from waterprint.store.header import Header
+from waterprint.store.plan import Plan
+from waterprint.store.record import measure
 
 MOLECULE = np.array([[0, 0, 0], [0.757, 0.586, 0], [-0.757, 0.586, 0]])
 SMALL_SOAP = {"soap_n_max": "3", "soap_l_max": "2"}

@@ -237,9 +237,9 @@ def test_an_error_in_python_on_one_rank_stops_all(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("""
 import os
 if os.environ.get("PMI_RANK") == "1":
-    import waterprint.measure
-    real, calls = waterprint.measure.compute, [1, 1, 0]
-    waterprint.measure.compute = lambda *arguments: 1 / calls.pop(0) and real(*arguments)
+    import waterprint.store.record
+    real, calls = waterprint.store.record.compute, [1, 1, 0]
+    waterprint.store.record.compute = lambda *arguments: 1 / calls.pop(0) and real(*arguments)
 """)
     error = run(tmp_path, f"{MW}{FIX}\nrun 100", fails=True, ranks=2, env={"PYTHONPATH": str(tmp_path)})
     assert "ZeroDivisionError in Python" in error

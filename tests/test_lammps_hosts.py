@@ -10,7 +10,7 @@ from lammps_runs import MW, prepare, run
 from test_lammps import FIX
 
 import waterprint as wp
-from waterprint.plugin.lammps_build import wheel_folder
+from waterprint.plugin.lammps.build import wheel_folder
 
 
 @pytest.mark.parametrize("ranks", [1, 2])

@@ -7,7 +7,7 @@ from lammps_runs import MW, WATER, prepare, run, thermo, write_data
 from test_lammps import FIX, assert_recomputes
 
 import waterprint as wp
-from waterprint.plugin.lammps_build import wheel_folder
+from waterprint.plugin.lammps.build import wheel_folder
 
 
 def steps_by_file(folder):

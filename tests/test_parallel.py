@@ -6,9 +6,10 @@ from itertools import count, islice
 
 import pytest
 
-from waterprint import WaterprintError, parallel, pools
-from waterprint.parallel import Parallel, map_frames
-from waterprint.threads import thread_count
+from waterprint import WaterprintError
+from waterprint.parallel import Parallel, map_frames, pools
+from waterprint.parallel import frames as parallel
+from waterprint.parallel.threads import thread_count
 
 pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 

@@ -12,7 +12,7 @@ from test_lammps import assert_recomputes
 
 import waterprint as wp
 from waterprint.descriptors.table import DESCRIPTORS
-from waterprint.plugin.plumed_build import component_name, plugin_for
+from waterprint.plugin.plumed.build import component_name, plugin_for
 
 ATOMS = "OXYGENS=1-648:3 HYDROGENS=2-648:3,3-648:3"
 
@@ -167,7 +167,9 @@ def test_a_missing_box(plumed, tmp_path):
 
 
 def test_an_error_in_python(plumed, tmp_path, liquid, monkeypatch):
-    (tmp_path / "sitecustomize.py").write_text("import waterprint.measure\nwaterprint.measure.compute = None")
+    (tmp_path / "sitecustomize.py").write_text(
+        "import waterprint.store.record\nwaterprint.store.record.compute = None"
+    )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     assert "TypeError in Python" in drive(
         plumed, tmp_path, [liquid], f"WATERPRINT {ATOMS} FILE=a.h5md", fails=True

@@ -14,7 +14,7 @@ from trajectory_files import (
 )
 
 import waterprint as wp
-from waterprint.readers.atoms import Atoms, stated_elements
+from waterprint.system.labels import Atoms, stated_elements
 
 pytestmark = pytest.mark.filterwarnings("ignore::Warning:MDAnalysis")
 RUN = make_run(2)

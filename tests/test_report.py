@@ -10,7 +10,7 @@ from lammps_runs import MW, run
 import waterprint as wp
 from waterprint.analyze import analyze
 from waterprint.postproc import write_report
-from waterprint.postproc.solute_profile import EDGES, solute_profile
+from waterprint.postproc.profiles.solutes import EDGES, solute_profile
 from waterprint.readers.options import Reading
 
 

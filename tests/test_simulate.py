@@ -15,11 +15,11 @@ from scipy.special import erfc
 
 import waterprint as wp
 from waterprint.descriptors.bond_order import ICE_CLASSES
-from waterprint.plugin.averages import averages
-from waterprint.plugin.ice import cell_counts, ice_ih
-from waterprint.plugin.launch import lammps_command
-from waterprint.plugin.simulate import THERMO, simulate
-from waterprint.plugin.simulation import INPUTS, Simulation
+from waterprint.plugin.lammps.launch import lammps_command
+from waterprint.plugin.simulation.averages import averages
+from waterprint.plugin.simulation.command import THERMO, simulate
+from waterprint.plugin.simulation.ice import cell_counts, ice_ih
+from waterprint.plugin.simulation.settings import INPUTS, Simulation
 
 # ε, σ, q_H, r_OH, HOH, r_OM
 RIGID = {

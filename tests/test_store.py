@@ -15,11 +15,11 @@ import pytest
 import systems
 
 import waterprint as wp
-from waterprint.measure import measure
-from waterprint.plan import Plan
+from waterprint.locks import is_locked, locked
 from waterprint.store import files
 from waterprint.store.header import Header
-from waterprint.store.lock import is_locked, locked
+from waterprint.store.plan import Plan
+from waterprint.store.record import measure
 
 
 @pytest.fixture

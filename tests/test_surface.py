@@ -9,9 +9,9 @@ from scipy.special import erf
 from skimage.measure import marching_cubes, mesh_surface_area
 
 import waterprint as wp
+from waterprint.descriptors.surface import find_surface
 from waterprint.errors import WaterprintError
-from waterprint.plugin.ice import ice_ih
-from waterprint.surface import find_surface
+from waterprint.plugin.simulation.ice import ice_ih
 
 WIDTH, STEP = 2.4, 3.1
 

@@ -6,14 +6,14 @@ import pytest
 import systems
 
 import waterprint as wp
-from waterprint.measure import measure
-from waterprint.plan import Plan
-from waterprint.postproc.surface_command import sections
-from waterprint.postproc.surface_profile import depth_profile
+from waterprint.descriptors.surface import find_surface
+from waterprint.locks import locked
+from waterprint.postproc.profiles.command import sections
+from waterprint.postproc.profiles.depth import depth_profile
 from waterprint.store import files
 from waterprint.store.header import Header
-from waterprint.store.lock import locked
-from waterprint.surface import find_surface
+from waterprint.store.plan import Plan
+from waterprint.store.record import measure
 
 
 def store(path, frames, names=("cn", "lsi", "depth"), **plan):

@@ -15,9 +15,7 @@ from scipy.spatial import cKDTree
 from sklearn.decomposition import PCA
 
 import waterprint as wp
-from waterprint.measure import measure as record_of
 from waterprint.parallel import Parallel
-from waterprint.plan import Plan
 from waterprint.postproc import diagrams, l1npi
 from waterprint.postproc.topology import (
     ImageSeries,
@@ -36,6 +34,8 @@ from waterprint.postproc.topology.sections import sections
 from waterprint.postproc.topology.shell import Region
 from waterprint.store import files
 from waterprint.store.header import Header
+from waterprint.store.plan import Plan
+from waterprint.store.record import measure as record_of
 
 HERE = Parallel(workers=1)
 FEW = slice(0, 4)

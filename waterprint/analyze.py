@@ -13,19 +13,19 @@ from typing import Annotated, Any
 import numpy as np
 from cyclopts import Parameter
 
+from .commands.options import Words
 from .errors import WaterprintError
-from .frame import Frame
-from .measure import measure
-from .options import Words
-from .parallel import Parallel, map_frames
-from .plan import KEYWORDS, Plan
+from .locks import locked
+from .parallel.frames import Parallel, map_frames
 from .readers.options import Reading
 from .readers.trajectory import Trajectory
 from .store import files
 from .store.header import Header
-from .store.lock import locked
+from .store.plan import KEYWORDS, Plan
+from .store.record import measure
 from .store.run import Run
 from .store.writer import Writer
+from .system.frame import Frame
 
 SET_HELP = f"Settings as KEY=VALUE, with the keywords of the LAMMPS fix: {', '.join(KEYWORDS)}."
 

@@ -1,4 +1,4 @@
-// fix waterprint: passes each rank's atoms to lammps_fix.py, and its values back.
+// fix waterprint: passes each rank's atoms to lammps/fix.py, and its values back.
 #include "bridge.h"
 
 #include "atom.h"

@@ -1,4 +1,4 @@
-// WATERPRINT: passes the listed atoms to plumed_action.py, and its means and their derivatives back.
+// WATERPRINT: passes the listed atoms to plumed/action.py, and its means and their derivatives back.
 #include "bridge.h"
 
 #include "config/version.h"

@@ -12,8 +12,8 @@ from waterprint.arrays import Floats, Indices
 from waterprint.descriptors.soap import Soap
 from waterprint.descriptors.surroundings import Surroundings
 from waterprint.errors import WaterprintError
-from waterprint.frame import Frame
-from waterprint.water import Water
+from waterprint.system.frame import Frame
+from waterprint.system.water import Water
 
 NEIGHBOURS = 8  # the first shell, and the molecules that intrude on it
 SHIFTS = np.array(list(product((0, -1, 1), repeat=3)))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from waterprint.options import Output, Where
+from waterprint.commands.options import Output, Where
 
 from .settings import Analyses, Sampling
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from waterprint.errors import WaterprintError
 
 from .checks import checked_tables
-from .measure import between, floor_of
+from .delta import between, floor_of
 from .space import Space
 
 BLOCKS = 10

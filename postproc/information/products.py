@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from waterprint._kernels import ranks as kernels
 from waterprint.arrays import Flags, Floats
-from waterprint.threads import map_each, map_slices, thread_count
+from waterprint.parallel.threads import map_each, map_slices, thread_count
 
 Result = TypeVar("Result")
 

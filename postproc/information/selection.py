@@ -12,7 +12,7 @@ from waterprint._kernels.memory import aligned_zeros
 from waterprint._kernels.ranks import TIE
 from waterprint.arrays import Floats
 from waterprint.errors import WaterprintError
-from waterprint.threads import map_each, map_slices
+from waterprint.parallel.threads import map_each, map_slices
 
 from .checks import checked_tables, extremes
 from .space import MOST_TABULATED, Rows, Space

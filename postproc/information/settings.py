@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from waterprint.descriptors.bounds import bounded, check_bounds
+from waterprint.bounds import bounded, check_bounds
 from waterprint.descriptors.space import LAYERS
 from waterprint.errors import WaterprintError, unknown
 

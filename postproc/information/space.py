@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from waterprint._kernels import ranks as kernels
 from waterprint._kernels.ranks import TIE
 from waterprint.arrays import Floats
-from waterprint.threads import map_slices
+from waterprint.parallel.threads import map_slices
 
 from .checks import extremes
 from .products import map_row_blocks, map_rows, reduce_tiles

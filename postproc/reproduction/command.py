@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from waterprint.options import Output, Words
+from waterprint.commands.options import Output, Words
 
 from .scales import SCALES
 

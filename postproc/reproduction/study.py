@@ -7,8 +7,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from waterprint.errors import WaterprintError, unknown
+from waterprint.parallel.threads import thread_count
 from waterprint.tables import by_column, write_csv
-from waterprint.threads import thread_count
 
 from ..page import Section, write_page
 from .jobs import Job, remaining, run_jobs, time_to_end

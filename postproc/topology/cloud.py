@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from waterprint.arrays import Floats, Indices
-from waterprint.frame import Frame
-from waterprint.lattice import Lattice
+from waterprint.system.frame import Frame
+from waterprint.system.lattice import Lattice
 
 VACUUM = 4.0  # Å; no layer this thick is empty in the liquid or in ice
 OPEN_SPACE = Lattice(np.zeros((3, 3)), None)

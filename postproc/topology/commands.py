@@ -8,9 +8,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from waterprint.commands.options import Output, Start, Stop, Stride, Where, Words
 from waterprint.errors import WaterprintError
-from waterprint.options import Output, Start, Stop, Stride, Where, Words
-from waterprint.parallel import Parallel
+from waterprint.parallel.frames import Parallel
 
 from .settings import DEFAULTS, TopologySettings
 
@@ -55,8 +55,8 @@ def persistence(
         raise WaterprintError("--solute and --bulk describe a shell: give its radius with --shell")
     settings, frames = settings or DEFAULTS, slice(start, stop, stride)
     with open_with_note(run, where) as opened:
-        from .measure import run_diagrams, run_images
         from .output import write_comparison, write_persistence
+        from .runs import run_diagrams, run_images
 
         output = output or run.with_name(f"{run.stem}-{'persistence' if shell is None else 'shell'}")
         output.mkdir(parents=True, exist_ok=True)
@@ -112,7 +112,7 @@ def compare(
     """
     from waterprint.store.files import open_with_note
 
-    from .measure import run_images
+    from .runs import run_images
     from .series import ImageSeries, check_run_count, check_same_settings
 
     check_run_count(len(runs))

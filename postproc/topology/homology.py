@@ -7,7 +7,7 @@ import numpy as np
 from waterprint._kernels.reduction import merging_edges, pair_cells
 from waterprint._kernels.rips import Filtration
 from waterprint.arrays import Flags, Floats, Indices
-from waterprint.threads import map_slices
+from waterprint.parallel.threads import map_slices
 
 # Å. A shorter bar is the rounding noise of two distances that tie, as they do in a crystal or a replica.
 SHORTEST_BAR = 1e-9

@@ -10,8 +10,8 @@ import numpy as np
 
 from waterprint.arrays import Floats, Indices
 from waterprint.errors import WaterprintError
-from waterprint.frame import as_frame
-from waterprint.threads import map_slices
+from waterprint.parallel.threads import map_slices
+from waterprint.system.frame import as_frame
 
 from .cloud import Cloud
 from .homology import SHORTEST_BAR, clique_persistence

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING
 
 from waterprint.arrays import spread
 from waterprint.errors import WaterprintError
-from waterprint.parallel import Parallel
+from waterprint.parallel.frames import Parallel
 from waterprint.store.run import Run
 
 from ..page import Section
 from . import figures, tables
-from .measure import measure_clouds, run_clouds
 from .rips import Diagrams
+from .runs import measure_clouds, run_clouds
 from .series import FEATURES, ImageSeries
 
 if TYPE_CHECKING:

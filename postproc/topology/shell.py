@@ -14,16 +14,16 @@ from scipy.spatial import KDTree
 
 from waterprint._kernels.tree import Tree
 from waterprint.arrays import Flags, Floats, spread
+from waterprint.commands.options import chosen_frames
+from waterprint.descriptors.surface import find_surface
 from waterprint.errors import WaterprintError
-from waterprint.frame import Frame
-from waterprint.lattice import Lattice
-from waterprint.options import chosen_frames
-from waterprint.parallel import Parallel
+from waterprint.parallel.frames import Parallel
 from waterprint.store.run import Run
-from waterprint.surface import find_surface
+from waterprint.system.frame import Frame
+from waterprint.system.lattice import Lattice
 
 from .cloud import OPEN_SPACE, Cloud, in_one_cell
-from .measure import ALL_FRAMES, as_run, inside_window, measure_clouds
+from .runs import ALL_FRAMES, as_run, inside_window, measure_clouds
 from .series import ImageSeries
 from .settings import DEFAULTS, TopologySettings
 

@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from waterprint.arrays import Floats
 from waterprint.errors import WaterprintError
-from waterprint.frame import as_frame
-from waterprint.parallel import Parallel, map_frames
+from waterprint.parallel.frames import Parallel, map_frames
+from waterprint.system.frame import as_frame
 
 from .cloud import Cloud
 from .images import l1npi, persistence_image

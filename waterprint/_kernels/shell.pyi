@@ -1,6 +1,6 @@
 from ..arrays import Floats, Indices
 from ..descriptors.settings import Settings
-from ..water import Hydrogens
+from ..system.water import Hydrogens
 from .grid import Grid
 
 def describe_shells(

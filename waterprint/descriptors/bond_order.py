@@ -5,7 +5,7 @@ import numpy as np
 from .._kernels.bond_order import bond_moments
 from .._kernels.grid import Grid
 from ..arrays import Floats, Indices
-from ..threads import map_slices
+from ..parallel.threads import map_slices
 from .request import Request, Values
 
 # Numbered as in OVITO.

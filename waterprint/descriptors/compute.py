@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Indices
 from ..errors import unknown
-from ..frame import as_frame
+from ..system.frame import as_frame
 from .request import Request, Values
 from .settings import Settings
 from .surroundings import Surroundings

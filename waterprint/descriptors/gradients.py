@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Indices
 from ..errors import WaterprintError
-from ..frame import as_frame
-from ..ranks import Ranks
+from ..parallel.ranks import Ranks
+from ..system.frame import as_frame
 from .compute import fulfil, settings_from
 from .request import Request
 from .settings import Settings

@@ -10,7 +10,7 @@ import numpy as np
 from .._kernels.soap import Expansion
 from ..arrays import Floats
 from ..errors import WaterprintError
-from ..frame import Frame
+from ..system.frame import Frame
 from .request import Request, Values
 from .soap import Soap
 from .surroundings import Surroundings
@@ -51,7 +51,7 @@ def reference_spectrum(soap: Soap, fade: float, beads: bool, structure: str | No
 @lru_cache(maxsize=16)
 def _reference_spectrum(soap: Soap, fade: float, beads: bool, file: tuple[str, int] | None) -> Floats:
     if file:
-        from ..readers import read
+        from ..readers.trajectory import read
 
         ice = next(iter(read(file[0])))
     else:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Indices
-from ..threads import map_slices
+from ..parallel.threads import map_slices
 from .settings import Settings
 from .surroundings import Surroundings
 

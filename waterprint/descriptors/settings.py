@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from ..bounds import bounded, check_bounds
 from ..errors import WaterprintError
-from .bounds import bounded, check_bounds
 from .soap import Soap
 
 

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from .._kernels.soap import Expansion
 from ..arrays import Floats, Indices
+from ..bounds import bounded, check_bounds
 from ..errors import WaterprintError
-from ..frame import as_frame
-from ..threads import map_slices
-from .bounds import bounded, check_bounds
+from ..parallel.threads import map_slices
+from ..system.frame import as_frame
 from .radial_basis import RadialBasis, radial_basis
 from .surroundings import Surroundings
 

@@ -46,7 +46,7 @@ def solute_distance(request: Request) -> Values:
 
 
 def depth_and_layer(request: Request) -> Values:
-    from ..surface import find_surface  # brings in much of SciPy
+    from .surface import find_surface  # brings in much of SciPy
 
     around, settings = request.around, request.settings
     surface = find_surface(around.frame, settings.surface_width, settings.bulk_density)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from .._kernels.grid import Grid
 from ..arrays import Floats, Indices
 from ..errors import WaterprintError
-from ..frame import Frame
+from ..system.frame import Frame
 
 
 class Surroundings:

@@ -10,8 +10,8 @@ import numpy as np
 from ..arrays import Indices
 from ..descriptors.table import DESCRIPTORS
 from ..errors import WaterprintError
-from ..frame import Frame
 from ..store.run import Run
+from ..system.frame import Frame
 from .molecules import Shown
 from .table import molecule_columns
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Indices
-from ..elements import BEAD
-from ..frame import Frame
+from ..system.elements import BEAD
+from ..system.frame import Frame
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import WaterprintError
-from .atoms import Atoms
+from ..system.labels import Atoms
 from .source import Snapshot, Source
 from .text import IF_WHOLE, ends_whole, open_bytes
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ..errors import WaterprintError
-from .atoms import Atoms
+from ..system.labels import Atoms
 from .objects import universe_atoms
 from .source import Source, blamed_on, quietly
 from .text import OPENERS, open_bytes, shown

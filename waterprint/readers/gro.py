@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import WaterprintError
-from .atoms import Atoms
+from ..system.labels import Atoms
 from .fields import decoded, fixed_fields, fixed_positions
 from .source import Snapshot, cell_from_numbers
 from .text import CutShortError, Heading, Lines, TextSource, numbers_of, shown, whole_number

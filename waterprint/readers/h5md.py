@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import WaterprintError
 from ..store.layout import POSITIONS
 from ..store.run import Run
-from .atoms import Atoms
+from ..system.labels import Atoms
 from .source import Snapshot, Source, cell_from_numbers
 from .units import unit_factor
 

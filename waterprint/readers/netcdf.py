@@ -8,7 +8,7 @@ import numpy as np
 from scipy.io import netcdf_file
 
 from ..errors import WaterprintError
-from .atoms import Atoms
+from ..system.labels import Atoms
 from .source import CUT_SHORT, Snapshot, Source, cell_from_numbers, quietly
 from .units import unit_factor
 

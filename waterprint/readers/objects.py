@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats, Indices
-from ..elements import VIRTUAL
 from ..errors import WaterprintError
-from ..frame import Frame
-from .atoms import Atoms
+from ..system.elements import VIRTUAL
+from ..system.frame import Frame
+from ..system.identify import Clues, identify
+from ..system.labels import Atoms
 from .dcd import Dcd
-from .identify import Clues, identify
 from .source import Snapshot, Source, cell_from_numbers
 
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 from cyclopts import Parameter
 
+from ..commands.options import Start, Stop, Stride, Words
 from ..errors import WaterprintError
-from ..options import Start, Stop, Stride, Words
 from .units import LENGTH_UNITS
 
 

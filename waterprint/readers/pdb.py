@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..arrays import Floats
-from .atoms import Atoms
+from ..system.labels import Atoms
 from .fields import decoded, fixed_fields, fixed_positions
 from .gro import titled
 from .source import Snapshot, cell_from_numbers

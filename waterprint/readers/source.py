@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Flags, Floats
 from ..errors import WaterprintError
-from .atoms import Atoms
+from ..system.labels import Atoms
 
 if TYPE_CHECKING:
     from ..store.header import Header

@@ -7,15 +7,16 @@ from itertools import accumulate
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 import numpy as np
 
+from ..commands.options import chosen_frames
 from ..errors import WaterprintError
-from ..frame import Frame
-from ..options import chosen_frames
+from ..system.frame import Frame
+from ..system.identify import Clues, identify, require_fit
 from .cells import given_cells, periodic_axes
 from .formats import open_source, read_topology
-from .identify import Clues, identify, require_fit
 from .objects import source_from_object
 from .options import Reading
 from .source import Snapshot, Source, blamed_on
@@ -193,3 +194,19 @@ def _require_cell(snapshot: Snapshot, pbc: Any) -> None:
         raise WaterprintError(
             "it has no cell: give one with --cell (numbers or a file), or --pbc none for a cluster"
         )
+
+
+def read(trajectory: Any, topology: str | PathLike | None = None, **options: Any) -> Iterator[Frame]:
+    """The frames of a run, one at a time. They share one `water`, so their rows match.
+
+    trajectory: a file or a list of files, an MDAnalysis Universe, or one ASE Atoms or a list of them.
+    topology: a file that names the atoms, where the trajectory's own labels and geometry do not do.
+    options: start, stop, stride, cell, pbc, oxygen, hydrogen, length_unit and timestep; see `Reading`.
+
+    Frames that are left out, because they are cut short or repeated, are reported as warnings.
+    """
+
+    opened = Trajectory(trajectory, Reading(topology=topology, **options))  # type: ignore[arg-type]
+    for note in opened.notes:
+        warn(note, stacklevel=2)
+    return iter(opened)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Flags, Floats
 from ..errors import WaterprintError
-from .atoms import Atoms
+from ..system.labels import Atoms
 from .fields import Table
 from .source import Snapshot, cell_from_numbers
 from .text import Heading, Lines, TextSource, numbers_of, shown, whole_number

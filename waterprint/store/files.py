@@ -7,9 +7,9 @@ from itertools import count
 from pathlib import Path
 
 from ..errors import WaterprintError
+from ..locks import locked
 from . import layout
 from .header import Header
-from .lock import locked
 from .run import Run
 from .writer import Writer
 

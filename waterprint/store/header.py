@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from .. import __version__
 from ..arrays import Flags, Indices
 from ..errors import WaterprintError
-from ..frame import Frame
-from ..plan import Plan
-from ..water import Water
+from ..system.frame import Frame
+from ..system.water import Water
+from .plan import Plan
 
 FORMAT_VERSION = 1
 

@@ -16,12 +16,12 @@ from ..arrays import Floats
 from ..descriptors.soap import Soap
 from ..descriptors.table import DESCRIPTORS
 from ..errors import WaterprintError
-from ..frame import Frame
+from ..locks import is_locked
+from ..system.frame import Frame
 from . import layout
 from .condition import Condition
 from .header import Header
 from .lazy import LazyArray
-from .lock import is_locked
 from .reader import Reader, is_closed
 
 

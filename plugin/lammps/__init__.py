@@ -1,0 +1,1 @@
+"""`fix waterprint`, and how it is built and loaded."""

@@ -1,0 +1,141 @@
+"""Puts the atoms that LAMMPS spreads over its ranks together into a frame, ordered by id."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from waterprint.arrays import Flags, Floats, Indices
+from waterprint.errors import NoWaterError, WaterprintError
+from waterprint.parallel.ranks import Ranks
+from waterprint.store.header import Header
+from waterprint.system.elements import BEAD, OTHER, elements_from_masses
+from waterprint.system.frame import Frame
+
+
+@dataclass(frozen=True, eq=False)
+class LocalAtoms:
+    """One rank's atoms at one step, as views of LAMMPS's arrays. Time is in ps."""
+
+    step: int
+    time: float
+    cell: Floats
+    periodic: Indices
+    positions: Floats
+    ids: NDArray[np.integer]
+    types: Indices
+    masses: Floats
+    groups: Indices
+    group: int
+    bond_counts: Indices
+    bond_partners: NDArray[np.integer]
+
+    @property
+    def traits(self) -> Floats:
+        """What must stay the same for an atom to keep its part: its type, mass and place in the group."""
+        return np.stack([self.types, self.masses, self.groups & self.group != 0], axis=1)
+
+    @property
+    def rounded_positions(self) -> NDArray[np.float32]:
+        """As the file will store them, which also halves what the ranks exchange."""
+        with np.errstate(over="ignore"):
+            return self.positions.reshape(-1, 3).astype(np.float32)
+
+    @property
+    def bonds(self) -> NDArray[np.integer]:
+        """Pairs of ids."""
+        if not len(self.bond_partners):
+            return np.empty((0, 2), self.ids.dtype)
+        partners = self.bond_partners.reshape(len(self.ids), -1)
+        atom, slot = np.nonzero(np.arange(partners.shape[1]) < self.bond_counts[:, None])
+        return np.stack([self.ids[atom], partners[atom, slot]], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """Which atoms there are, and which of them are water."""
+
+    ids: NDArray[np.integer]
+    traits: Floats
+    first_frame: Frame
+
+    @classmethod
+    def found(
+        cls, atoms: LocalAtoms, ranks: Ranks, types: tuple[int, ...], stored: Header | None
+    ) -> "System":
+        """`stored` is the header of a file to append to, whose water holds if its atoms are these."""
+        parts = ranks.gather((atoms.ids, atoms.traits, atoms.rounded_positions, atoms.bonds))
+        ids, traits, positions, bonds = (np.concatenate(column) for column in zip(*parts, strict=True))
+        order = np.argsort(ids, kind="stable")
+        ids, traits = ids[order], traits[order]
+        bonds = np.searchsorted(ids, bonds[np.isin(bonds, ids).all(axis=1)])
+
+        def frame_of(elements: NDArray[np.str_]) -> Frame:
+            same = stored and np.array_equal(stored.ids, ids) and np.array_equal(stored.elements, elements)
+            return Frame(
+                positions[order],
+                atoms.cell.reshape(3, 3),
+                elements,
+                atoms.periodic != 0,
+                bonds=bonds,
+                step=atoms.step,
+                time=atoms.time,
+                water=stored.water if stored and same else None,
+            )
+
+        frame = frame_of(_elements(traits[:, 0], traits[:, 1], types))
+        try:
+            _ = frame.water
+        except NoWaterError as error:
+            if len(types) != 1:
+                hint = (
+                    "" if types else ". Elements are told by mass; `types O_TYPE [H_TYPE]` names them instead"
+                )
+                raise WaterprintError(f"{str(error).rstrip('.?')}{hint}") from None
+            frame = frame_of(np.where(frame.elements == "O", BEAD, frame.elements))
+        return cls(ids, traits, frame)
+
+    @property
+    def rows(self) -> Indices:
+        """The waters whose oxygen is in the fix's group."""
+        in_group: Flags = self.traits[self.first_frame.water.oxygens, 2] != 0
+        if not in_group.any():
+            raise WaterprintError(f"the fix's group holds none of the {len(in_group)} water oxygens")
+        return np.flatnonzero(in_group).astype(np.intc)
+
+    def places(self, atoms: LocalAtoms) -> Indices:
+        """Where this rank's atoms lie in a frame, if they are this system's."""
+        if self.ids[-1] - self.ids[0] + 1 == len(self.ids):
+            places = atoms.ids - self.ids[0]
+        else:
+            places = np.searchsorted(self.ids, atoms.ids)
+        return np.clip(places, 0, len(self.ids) - 1).astype(np.intc)
+
+    def frame(self, atoms: LocalAtoms, ranks: Ranks) -> Frame | None:
+        """The frame at this step, or None if the atoms or the boundaries are no longer the same."""
+        places = self.places(atoms)
+        same = (
+            np.array_equal(self.ids[places], atoms.ids)
+            and np.array_equal(self.traits.take(places, axis=0), atoms.traits)
+            and np.array_equal(self.first_frame.pbc, atoms.periodic != 0)
+        )
+        parts = ranks.gather((places, atoms.rounded_positions) if same else None)
+        if any(part is None for part in parts) or sum(len(part[0]) for part in parts) != len(self.ids):
+            return None
+        positions = np.empty(len(self.ids), "V12")  # a row as one item, which NumPy scatters much faster
+        for theirs, points in parts:
+            positions[theirs] = points.view("V12")[:, 0]
+        return self.first_frame.moved(
+            positions.view(np.float32).reshape(-1, 3), atoms.cell.reshape(3, 3), atoms.step, atoms.time
+        )
+
+
+def _elements(atom_types: Floats, masses: Floats, named: tuple[int, ...]) -> NDArray[np.str_]:
+    elements = elements_from_masses(masses)
+    if named:
+        elements[np.isin(elements, ["O", BEAD])] = OTHER
+    for number, element in zip(named, "OH", strict=False):
+        if number not in atom_types:
+            raise WaterprintError(f"types names type {number}, but no atom has that type")
+        elements[atom_types == number] = element
+    return elements

@@ -1,0 +1,1 @@
+"""The WATERPRINT action, and how it is built."""

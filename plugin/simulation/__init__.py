@@ -1,0 +1,1 @@
+"""`waterprint simulate`, which runs the inputs in a child LAMMPS."""

@@ -1,0 +1,11 @@
+from .delta import imbalance as imbalance
+from .delta import imbalance_floor as imbalance_floor
+from .estimates import estimate_imbalance as estimate_imbalance
+from .gather import soap_of as soap_of
+from .output import save_study as save_study
+from .sampling import sample_environments as sample_environments
+from .selection import select_features as select_features
+from .settings import Analyses as Analyses
+from .settings import Sampling as Sampling
+from .study import study_imbalance as study_imbalance
+from .transformer import ImbalanceSelector as ImbalanceSelector

@@ -1,0 +1,1 @@
+"""The density and descriptors against the depth, or the distance to a solute."""

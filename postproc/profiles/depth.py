@@ -1,0 +1,102 @@
+"""The density and each descriptor against depth below the surface."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from waterprint.arrays import Floats, Indices, spread
+from waterprint.descriptors.settings import Settings
+from waterprint.descriptors.surface import Surface, find_surface
+from waterprint.errors import WaterprintError
+from waterprint.parallel.frames import Parallel, map_frames
+from waterprint.store.run import Run
+from waterprint.system.frame import Frame
+
+from .binning import BLOCKS, UNPROFILED, Curve, binned, mean_curves, ratio, selected_values, tally
+
+SHALLOWEST = -3.0  # Å; the surface's grid covers this much vapour at any width
+PROBES_PER_WATER, FEWEST_PROBES, MOST_PROBES = 8, 10_000, 200_000
+GRAMS_PER_CM3 = 18.015 / 0.602214  # for one molecule in each Å³
+
+
+@dataclass(frozen=True, eq=False)
+class DepthProfile:
+    depth: Floats  # the bins' centres, in Å
+    molecules: Floats  # in each bin, per frame
+    density: Curve  # g/cm³
+    descriptors: dict[str, Curve]
+    bulk_density: float  # g/cm³; twice the surface's level
+    layer_edges: tuple[float, ...]
+    frames: int  # that have a surface
+    frames_without: int
+
+
+def surface_of(frame: Frame, settings: Settings) -> Surface | None:
+    return find_surface(frame, settings.surface_width, settings.bulk_density)
+
+
+def depth_profile(
+    run: Run,
+    bin_width: float = 0.25,
+    max_depth: float = 20.0,
+    max_frames: int = 1000,
+    parallel: Parallel | None = None,
+) -> DepthProfile:
+    """Profile the run's selected waters, over at most `max_frames` evenly spaced frames. Lengths are in Å."""
+    if not (0.01 <= bin_width <= 10 and 0 < max_depth <= 1000 and max_frames >= 1):
+        raise WaterprintError(
+            "the bin width must be from 0.01 to 10 Å, the greatest depth from 0 to 1000 Å, "
+            "and the number of frames at least 1"
+        )
+    edges = SHALLOWEST + bin_width * np.arange(np.ceil((max_depth - SHALLOWEST) / bin_width) + 1)
+    names = [name for name in run.names if name not in UNPROFILED]
+    chosen = spread(len(run), max_frames).tolist()
+    inputs = ((run.frame(k), run.rows[run.selected[k]], selected_values(run, k, names)) for k in chosen)
+    work = partial(_tally_frame, settings=run.settings, edges=edges)
+
+    sums = np.zeros((BLOCKS, 2 + 2 * len(names), len(edges) - 1))
+    bulk_densities = []
+    for place, result in enumerate(map_frames(work, inputs, parallel, label="Surfaces", total=len(chosen))):
+        if result is not None:
+            sums[place * BLOCKS // len(chosen)] += result[0]
+            bulk_densities.append(result[1])
+    if not bulk_densities:
+        raise WaterprintError(
+            f"no frame of {run.path.name} has a surface: depth needs water that borders on vapour, "
+            "as in a slab, a droplet or a bubble"
+        )
+    if not sums[:, 1].any():
+        raise WaterprintError(f"no selected water lies within {max_depth:g} Å of the surface")
+
+    used = np.flatnonzero(sums[:, 0].any(axis=0))[-1] + 1  # a thin film has no deeper bins
+    volumes, counts = sums[:, 0, :used], sums[:, 1, :used]
+    return DepthProfile(
+        depth=edges[:used] + bin_width / 2,
+        molecules=counts.sum(axis=0) / len(bulk_densities),
+        density=ratio(GRAMS_PER_CM3 * counts, volumes),
+        descriptors=mean_curves(names, sums[:, 1:, :used]),
+        bulk_density=GRAMS_PER_CM3 * float(np.mean(bulk_densities)),
+        layer_edges=run.settings.layer_edges,
+        frames=len(bulk_densities),
+        frames_without=len(chosen) - len(bulk_densities),
+    )
+
+
+def _tally_frame(
+    inputs: tuple[Frame, Indices, list[NDArray]], settings: Settings, edges: Floats
+) -> tuple[Floats, float] | None:
+    """By bin: the volume, and what `tally` gives. Also the bulk density."""
+    frame, rows, columns = inputs
+    surface = surface_of(frame, settings)
+    if surface is None:
+        return None
+
+    # Random points measure the volume at each depth, whatever the surface's shape.
+    voxels = surface.voxels
+    count = int(np.clip(PROBES_PER_WATER * len(frame.water), FEWEST_PROBES, MOST_PROBES))
+    places = np.random.default_rng(abs(frame.step or 0)).uniform(0, voxels.shape, (count, 3)).T
+    volumes = binned(surface.depth(voxels.points(places)), edges) * (voxels.count * voxels.volume / count)
+    depths = surface.depth(frame.turned_positions[frame.water.oxygens[rows]])
+    return np.array([volumes, *tally(depths, columns, edges)]), surface.bulk_density

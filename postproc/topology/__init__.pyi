@@ -1,0 +1,12 @@
+from .compare import Comparison as Comparison
+from .compare import compare_runs as compare_runs
+from .images import l1npi as l1npi
+from .images import persistence_image as persistence_image
+from .rips import Diagrams as Diagrams
+from .rips import diagrams as diagrams
+from .runs import run_diagrams as run_diagrams
+from .runs import run_images as run_images
+from .series import ImageSeries as ImageSeries
+from .settings import TopologySettings as TopologySettings
+from .shell import shell_images as shell_images
+from .transformer import L1NPI as L1NPI

@@ -1,0 +1,166 @@
+"""Takes a run's frames to diagrams and images, in parallel and through the archive."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from waterprint.arrays import Floats
+from waterprint.commands.options import chosen_frames
+from waterprint.errors import WaterprintError
+from waterprint.parallel.frames import Parallel, map_frames
+from waterprint.store.run import Run
+
+from .archive import key_of, open_archive
+from .cloud import Cloud
+from .images import image_and_loss
+from .rips import DEGREES, Diagrams, cloud_diagrams
+from .series import ImageSeries
+from .settings import DEFAULTS, TopologySettings
+
+MOST_BYTES = 4e9  # of images in memory: 200,000 frames at the default size
+ALL_FRAMES = slice(None)
+Result = TypeVar("Result")
+
+
+def run_images(
+    run: Run | str | Path,
+    settings: TopologySettings = DEFAULTS,
+    *,
+    frames: slice = ALL_FRAMES,
+    name: str | None = None,
+    keep: str | Path | None = None,
+    parallel: Parallel | None = None,
+) -> ImageSeries:
+    """The L1NPIs of each frame of a run, with what `compare_runs` needs beside them.
+
+    run: a path, or a run from `waterprint.open`, whose `where` then picks the waters.
+    frames: which frames to take.
+    name: the run's name in tables and figures; by default, its file's.
+    keep: a file in which diagrams are kept, and from which they are taken in place of computing them again.
+
+    It is an error if bars outside the window carry, on average over the frames, over 1% of the weight.
+    """
+    run = as_run(run)
+    chosen = chosen_frames(len(run), frames)
+    clouds = run_clouds(run, chosen, settings.periodic)
+    series = measure_clouds(clouds, run.steps[frames], name or run.path.stem, settings, keep, parallel)
+    return inside_window(series)
+
+
+def run_diagrams(
+    run: Run | str | Path,
+    settings: TopologySettings = DEFAULTS,
+    *,
+    frames: slice = ALL_FRAMES,
+    keep: str | Path | None = None,
+    parallel: Parallel | None = None,
+) -> Iterator[Diagrams]:
+    """The diagrams of each frame of a run, in order. The arguments are those of `run_images`."""
+    run = as_run(run)
+    chosen = chosen_frames(len(run), frames)
+    clouds = run_clouds(run, chosen, settings.periodic)
+    return _map_diagrams(
+        lambda _, diagrams: diagrams, clouds, len(chosen), settings.threshold, keep, parallel
+    )
+
+
+def as_run(run: Run | str | Path) -> Run:
+    return run if isinstance(run, Run) else Run(run)
+
+
+def run_clouds(run: Run, frames: Iterable[int], periodic: bool) -> Iterator[Cloud]:
+    for index in frames:
+        yield Cloud.of(run.frame(index), run.rows[run.selected[index]], periodic)
+
+
+def inside_window(series: ImageSeries) -> ImageSeries:
+    for degree in DEGREES:
+        if reason := series.why_outside(degree):
+            raise WaterprintError(f"{series.name}: {reason}")
+    return series
+
+
+def measure_clouds(
+    clouds: Iterable[Cloud],
+    steps: Sequence[int] | np.ndarray,
+    name: str,
+    settings: TopologySettings = DEFAULTS,
+    keep: str | Path | None = None,
+    parallel: Parallel | None = None,
+) -> ImageSeries:
+    """The series of one cloud for each step."""
+    count = len(steps)
+    if (size := count * 8 * settings.pixels**2) > MOST_BYTES:
+        raise WaterprintError(
+            f"the images of {count} frames would take {size / 1e9:.1f} GB, over the limit of "
+            f"{MOST_BYTES / 1e9:g}: take fewer frames with a stride"
+        )
+    l1npis = tuple(np.empty((count, *settings.image_shape(k)), np.float32) for k in DEGREES)
+    rows = []
+    results = _map_diagrams(
+        partial(_measure, settings=settings), clouds, count, settings.threshold, keep, parallel
+    )
+    with closing(results):
+        for index, (images, row) in enumerate(results):
+            for degree in DEGREES:
+                l1npis[degree][index] = images[degree]
+            rows.append(row)
+    columns = {column: np.array([row[column] for row in rows]) for column in rows[0]}
+    return ImageSeries(name, settings, l1npis, np.array(steps, np.int64), **columns)
+
+
+def radial_density(cloud: Cloud, edges: Floats) -> Floats:
+    """ρ g(r): the mean density of oxygens at each distance from one. Unlike g, it needs no volume."""
+    grid = cloud.lattice.grid(cloud.points)
+    distances = grid.pairs(grid.order, edges[-1])[2]
+    counts = np.bincount((distances * (1 / edges[1])).astype(np.intp), minlength=len(edges))[: len(edges) - 1]
+    return counts / (4 / 3 * np.pi * np.diff(edges**3) * max(len(grid), 1))
+
+
+def _map_diagrams(
+    use: Callable[[Cloud, Diagrams], Result],
+    clouds: Iterable[Cloud],
+    count: int,
+    threshold: float,
+    keep: str | Path | None,
+    parallel: Parallel | None,
+) -> Generator[Result, None, None]:
+    """Yield `use` of each cloud and its diagrams. Workers compute; only this process touches the archive."""
+
+    def work(job: tuple[Cloud, bytes, Diagrams | None]) -> tuple[bytes, Diagrams | None, Result]:
+        cloud, key, kept = job
+        diagrams = kept or cloud_diagrams(cloud, threshold)
+        return key, None if kept else diagrams, use(cloud, diagrams)
+
+    with open_archive(Path(keep)) if keep else nullcontext() as archive:
+        keyed = ((cloud, key_of(cloud, threshold)) for cloud in clouds)
+        jobs = ((cloud, key, archive.find(key) if archive else None) for cloud, key in keyed)
+        with closing(map_frames(work, jobs, parallel, label="Diagrams", total=count)) as results:
+            for key, computed, result in results:
+                if archive and computed:
+                    archive.add(key, computed)
+                yield result
+
+
+def _measure(
+    cloud: Cloud, diagrams: Diagrams, settings: TopologySettings
+) -> tuple[list[Floats], dict[str, Any]]:
+    """A frame's L1NPIs, and its row of the series' other arrays."""
+    images, lost = zip(*(image_and_loss(diagrams, degree, settings) for degree in DEGREES), strict=True)
+    weights = [image.sum() for image in images]
+    row = {
+        "waters": len(cloud.points),
+        "copies": diagrams.copies,
+        "infinite": diagrams.infinite,
+        "cut_off": diagrams.cut_off,
+        "weights": weights,
+        "lost": lost,
+        "rdf": radial_density(cloud, settings.rdf_edges),
+        "density": cloud.density,
+    }
+    l1npis = [image / (weight or np.nan) for image, weight in zip(images, weights, strict=True)]
+    return l1npis, row

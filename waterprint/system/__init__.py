@@ -1,0 +1,1 @@
+"""Frames, cells and elements, and finding the water among the atoms."""
