@@ -148,7 +148,7 @@ cdef vectorised list_pairs(
 
 
 cdef inline int nearest_to(
-    const Cells* cells, const double* point, int skipped, double radius, Found* found
+    const Cells* cells, const double* point, double radius, Found* found
 ) noexcept nogil:
     """Its place in `found`, or -1."""
     cdef double least = radius * radius, r2
@@ -157,14 +157,14 @@ cdef inline int nearest_to(
     if found.count > 256:
         keep_within(found, radius, -1)
     for k in range(found.count):
-        r2 = found.r2[k] + 1e300 * (found.index[k] == skipped)
+        r2 = found.r2[k]
         best += (k - best) * (r2 < least)
         least = min(least, r2)
     return best
 
 
 cdef vectorised find_nearest(
-    const Cells* cells, const double[:, ::1] points, const int[::1] skipped, double likely, double radius,
+    const Cells* cells, const double[:, ::1] points, double likely, double radius,
     Found* found, int[::1] nearest, double[:, ::1] vectors,
 ) noexcept nogil:
     cdef double point[3]
@@ -173,9 +173,9 @@ cdef vectorised find_nearest(
     for i in range(points.shape[0]):
         memcpy(point, &points[i, 0], sizeof(point))
         wrap(&cells.lattice, point)
-        best = nearest_to(cells, point, skipped[i], likely, found)
+        best = nearest_to(cells, point, likely, found)
         if best < 0 and likely < radius:
-            best = nearest_to(cells, point, skipped[i], radius, found)
+            best = nearest_to(cells, point, radius, found)
         if found.trouble:
             return
         if best < 0:
@@ -205,15 +205,15 @@ def group_by_owner(const int[::1] owners, int count):
 
 
 def nearest_within(
-    Grid grid, const double[:, ::1] points, const int[::1] skipped, double likely, double radius,
+    Grid grid, const double[:, ::1] points, double likely, double radius,
     int[::1] nearest, double[:, ::1] vectors,
 ):
-    """For each point, the nearest point of the grid other than `skipped` (-1 if none), and the way there.
+    """For each point, the nearest point of the grid (-1 if none), and the way there.
 
     A first, quicker search goes only as far as is `likely`.
     """
     cdef const Cells* cells = cells_of(grid)
     cdef Found found = start_search()
     with nogil:
-        find_nearest(cells, points, skipped, likely, radius, &found, nearest, vectors)
+        find_nearest(cells, points, likely, radius, &found, nearest, vectors)
     end_search(&found)

@@ -21,11 +21,11 @@ from waterprint.postproc.topology import (
     ImageSeries,
     TopologySettings,
     compare_runs,
-    measure,
     run_diagrams,
     run_images,
     shell_images,
 )
+from waterprint.postproc.topology import runs as topology_runs
 from waterprint.postproc.topology.archive import key_of, open_archive
 from waterprint.postproc.topology.classify import score_runs, split_in_time
 from waterprint.postproc.topology.cloud import OPEN_SPACE, Cloud
@@ -93,8 +93,8 @@ def read_csv(path):
 @pytest.fixture
 def computed(monkeypatch):
     """A list that grows with each diagram computed in this process."""
-    calls, original = [], measure.cloud_diagrams
-    monkeypatch.setattr(measure, "cloud_diagrams", lambda *job: calls.append(job) or original(*job))
+    calls, original = [], topology_runs.cloud_diagrams
+    monkeypatch.setattr(topology_runs, "cloud_diagrams", lambda *job: calls.append(job) or original(*job))
     return calls
 
 

@@ -26,6 +26,7 @@ from .store.record import measure
 from .store.run import Run
 from .store.writer import Writer
 from .system.frame import Frame
+from .system.summary import frame_summary
 
 SET_HELP = f"Settings as KEY=VALUE, with the keywords of the LAMMPS fix: {', '.join(KEYWORDS)}."
 
@@ -59,7 +60,7 @@ def analyze(
     with locked(output), closing(_indexed(trajectory, reading, parallel or Parallel())) as frames:
         for note in frames.notes:
             _say(f"note: {note}")
-        _say(f"found {frames.first.water.summary(len(frames.first))}; by {frames.found}")
+        _say(f"found {frame_summary(frames.first)}; by {frames.found}")
         header = _header(frames, descriptors, settings)
         with closing(_resumed(output, header, frames) or files.start(output, header, _say)) as writer:
             records = map_frames(

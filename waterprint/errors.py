@@ -14,10 +14,6 @@ def require_folder(output: Path) -> None:
         raise WaterprintError(f"cannot write {output}: there is no folder {output.parent}")
 
 
-class NoWaterError(WaterprintError):
-    """No molecule of a frame is water."""
-
-
 def unknown(kind: str, word: object, known: Collection[str]) -> WaterprintError:
     """The error for a word that is not among the known ones."""
     alike = get_close_matches(str(word).lower(), known, n=1)

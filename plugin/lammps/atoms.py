@@ -6,11 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from waterprint.arrays import Flags, Floats, Indices
-from waterprint.errors import NoWaterError, WaterprintError
+from waterprint.errors import WaterprintError
 from waterprint.parallel.ranks import Ranks
 from waterprint.store.header import Header
-from waterprint.system.elements import BEAD, OTHER, elements_from_masses
+from waterprint.system.elements import same_elements
 from waterprint.system.frame import Frame
+from waterprint.system.identify import Clues, Interface, identify
+from waterprint.system.labels import Atoms
+
+from .words import FixLine
+
+FIX = Interface(
+    "types", "types", "name the water with `types O_TYPE [H_TYPE]`, where 1,3 lists several", True
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,39 +68,22 @@ class System:
     first_frame: Frame
 
     @classmethod
-    def found(
-        cls, atoms: LocalAtoms, ranks: Ranks, types: tuple[int, ...], stored: Header | None
-    ) -> "System":
+    def found(cls, atoms: LocalAtoms, ranks: Ranks, line: FixLine, stored: Header | None) -> "System":
         """`stored` is the header of a file to append to, whose water holds if its atoms are these."""
         parts = ranks.gather((atoms.ids, atoms.traits, atoms.rounded_positions, atoms.bonds))
         ids, traits, positions, bonds = (np.concatenate(column) for column in zip(*parts, strict=True))
         order = np.argsort(ids, kind="stable")
         ids, traits = ids[order], traits[order]
-        bonds = np.searchsorted(ids, bonds[np.isin(bonds, ids).all(axis=1)])
-
-        def frame_of(elements: NDArray[np.str_]) -> Frame:
-            same = stored and np.array_equal(stored.ids, ids) and np.array_equal(stored.elements, elements)
-            return Frame(
-                positions[order],
-                atoms.cell.reshape(3, 3),
-                elements,
-                atoms.periodic != 0,
-                bonds=bonds,
-                step=atoms.step,
-                time=atoms.time,
-                water=stored.water if stored and same else None,
-            )
-
-        frame = frame_of(_elements(traits[:, 0], traits[:, 1], types))
-        try:
-            _ = frame.water
-        except NoWaterError as error:
-            if len(types) != 1:
-                hint = (
-                    "" if types else ". Elements are told by mass; `types O_TYPE [H_TYPE]` names them instead"
-                )
-                raise WaterprintError(f"{str(error).rstrip('.?')}{hint}") from None
-            frame = frame_of(np.where(frame.elements == "O", BEAD, frame.elements))
+        bonds = np.searchsorted(ids, bonds[np.isin(bonds, ids).all(axis=1)]).astype(np.intc)
+        if not len(ids):
+            raise WaterprintError("there are no atoms")
+        numbers, which = np.unique(traits[:, 0].astype(int), return_inverse=True)
+        labels = Atoms(len(ids), types=numbers.astype(str)[which], masses=traits[:, 1], bonds=bonds)
+        positions, cell, pbc = positions[order], atoms.cell.reshape(3, 3), atoms.periodic != 0
+        frame = identify(Clues(labels, positions, cell, pbc, line.oxygen_types, line.hydrogen_types, FIX))[0]
+        if stored and np.array_equal(stored.ids, ids) and same_elements(stored.elements, frame.elements):
+            frame = Frame(positions, cell, stored.elements, pbc, water=stored.water)
+        frame.step, frame.time = atoms.step, atoms.time
         return cls(ids, traits, frame)
 
     @property
@@ -128,14 +119,3 @@ class System:
         return self.first_frame.moved(
             positions.view(np.float32).reshape(-1, 3), atoms.cell.reshape(3, 3), atoms.step, atoms.time
         )
-
-
-def _elements(atom_types: Floats, masses: Floats, named: tuple[int, ...]) -> NDArray[np.str_]:
-    elements = elements_from_masses(masses)
-    if named:
-        elements[np.isin(elements, ["O", BEAD])] = OTHER
-    for number, element in zip(named, "OH", strict=False):
-        if number not in atom_types:
-            raise WaterprintError(f"types names type {number}, but no atom has that type")
-        elements[atom_types == number] = element
-    return elements

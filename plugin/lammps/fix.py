@@ -15,6 +15,8 @@ from waterprint.store.files import tagged
 from waterprint.store.header import Header
 from waterprint.store.writer import Record
 from waterprint.system.frame import Frame
+from waterprint.system.plausibility import require_fit
+from waterprint.system.summary import frame_summary
 
 from ..monitor import Monitor
 from .atoms import LocalAtoms, System
@@ -59,7 +61,7 @@ class LammpsFix(Monitor):
         beads = False
         if self.line.plan.descriptors is None:
             with suppress(WaterprintError):  # raised again at the first frame, if it still holds
-                system = System.found(self._atoms(local), self.ranks, self.line.types, None)
+                system = System.found(self._atoms(local), self.ranks, self.line, None)
                 beads = system.first_frame.water.beads
         return len(choose(self.line.plan.descriptors, beads))
 
@@ -105,7 +107,7 @@ class LammpsFix(Monitor):
         if self.system and self.settled and (frame := self.system.frame(atoms, self.ranks)):
             return frame
         stored = self.header_to_continue()
-        self.system, self.settled = System.found(atoms, self.ranks, self.line.types, stored), False
+        self.system, self.settled = System.found(atoms, self.ranks, self.line, stored), False
         frame = self.system.first_frame
         source = {"stride": str(self.stride)}
         self.header = Header.of(frame, self.line.plan, source, self.system.rows, self.system.ids)
@@ -117,7 +119,9 @@ class LammpsFix(Monitor):
         in_group = (
             "" if len(self.header.rows) == len(frame.water) else f"; {len(self.header.rows)} in the group"
         )
-        self.say(f"found {frame.water.summary(len(frame))}{in_group}")
+        if frame.water.owners is None:  # bonds keep molecules apart, however they overlap
+            require_fit(frame, "check the box, and relax the atoms before this fix stores a frame")
+        self.say(f"found {frame_summary(frame)}{in_group}")
         self.say("columns " + " ".join(f"[{k}] {name}" for k, name in enumerate(self.header.names, 1)))
         self.settled = True
 

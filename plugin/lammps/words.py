@@ -1,5 +1,6 @@
 """Reads the arguments of `fix ID group waterprint`."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +17,8 @@ class FixLine:
     plan: Plan
     path: Path | None
     append: bool
-    types: tuple[int, ...]  # the oxygens', and perhaps the hydrogens'
+    oxygen_types: list[str]
+    hydrogen_types: list[str]
 
 
 def parse_fix_line(words: list[str]) -> FixLine:
@@ -26,10 +28,12 @@ def parse_fix_line(words: list[str]) -> FixLine:
     descriptors, types = given.pop("descriptors", None), given.pop("types", [])
     values = {keyword: value for keyword, (value,) in given.items()}
     path, append = values.pop("file", None), values.pop("append", "no")
-    if len(types) > 2 or len(set(types)) < len(types) or not all(word.isdecimal() for word in types):
+    if len(types) > 2 or not all(re.fullmatch(r"\d+(,\d+)*", word) for word in types):
         raise WaterprintError(
-            f"types takes the oxygens' type number and perhaps the hydrogens', not {' '.join(types)}"
+            "types takes the oxygens' type numbers and perhaps the hydrogens', as in `types 1,3 2`, "
+            f"not {' '.join(types)}"
         )
+    oxygen_types, hydrogen_types = (re.findall(r"\d+", word) for word in [*types, "", ""][:2])
     try:
         appends = yes_or_no(append)
     except KeyError:
@@ -41,7 +45,8 @@ def parse_fix_line(words: list[str]) -> FixLine:
         Plan.from_keywords(values, descriptors),
         None if path is None else Path(path).resolve(),
         appends,
-        tuple(map(int, types)),
+        oxygen_types,
+        hydrogen_types,
     )
 
 

@@ -15,6 +15,7 @@ from waterprint.store.header import Header
 from waterprint.store.plan import Plan
 from waterprint.store.writer import Record
 from waterprint.system.frame import Frame
+from waterprint.system.summary import frame_summary
 
 from ..monitor import Monitor
 from .atoms import ListedAtoms
@@ -115,5 +116,5 @@ class PlumedAction(Monitor):
         self.header = Header.of(
             frame, self.plan, {"stride": str(self.stride)}, self.atoms.rows, self.atoms.ids
         )
-        self.say(f"found {frame.water.summary(len(frame))}")
+        self.say(f"found {frame_summary(frame)}")
         return frame

@@ -5,15 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from waterprint.arrays import Floats, Indices
+from waterprint.arrays import Floats, Indices, indices_of
 from waterprint.errors import WaterprintError
 from waterprint.store.header import Header
 from waterprint.system.elements import OTHER
 from waterprint.system.frame import Frame
+from waterprint.system.plausibility import (
+    require_bead_spacing,
+    require_fit,
+    require_room,
+    require_water_bonds,
+)
 from waterprint.system.water import Water
 
-USUAL_BOND = 1.3  # Å; shorter than H–H within a molecule
-CHECK = "Check OXYGENS and HYDROGENS, and the units of length"
+CHECK = (
+    "Check OXYGENS and HYDROGENS, and the unit of length, which is nm unless --length-units or UNITS sets it"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,33 +52,25 @@ class ListedAtoms:
         return cls(ids, elements, order, np.argsort(order), rows)
 
     def first_frame(self, positions: Floats, cell: Floats, periodic: bool, stored: Header | None) -> Frame:
-        """Takes the lists at their word, once the geometry bears them out or a file to continue has."""
+        """The listed atoms are the water. They must form molecules, unless they continue a file."""
         if stored and np.array_equal(stored.ids, self.ids) and np.array_equal(stored.elements, self.elements):
             return Frame(positions, cell, self.elements, periodic, water=stored.water)
-        is_water = self.elements != OTHER
-        self._check(Frame(positions[is_water], cell, self.elements[is_water], periodic), self.ids[is_water])
-        oxygens, hydrogens, solutes = (
-            np.flatnonzero(self.elements == label).astype(np.intc) for label in ("O", "H", OTHER)
-        )
-        return Frame(
-            positions,
-            cell,
-            self.elements,
-            periodic,
-            water=Water(oxygens, hydrogens, None, solutes, solutes[:0]),
-        )
-
-    def _check(self, frame: Frame, ids: Indices) -> None:
+        oxygens, hydrogens, solutes = (indices_of(self.elements == label) for label in ("O", "H", OTHER))
+        water = Water(oxygens, hydrogens, None, solutes, solutes[:0])
+        frame = Frame(positions, cell, self.elements, periodic, water=water)
         try:
-            found = np.concatenate([frame.water.oxygens, frame.hydrogens.atoms])
-        except WaterprintError:
-            raise WaterprintError(f"the listed atoms form no water molecules. {CHECK}") from None
-        if len(strays := np.delete(ids, found)):
-            raise WaterprintError(
-                f"atom {strays[0]} is not part of a water molecule of the listed atoms. {CHECK}"
-            )
-        short = np.count_nonzero(np.linalg.norm(frame.hydrogens.vectors, axis=1) < USUAL_BOND)
-        if not frame.water.beads and short < 1.5 * len(frame.water):
-            raise WaterprintError(
-                f"most of the listed oxygens do not hold two of the listed hydrogens. {CHECK}"
-            )
+            self._require_water(frame)
+        except WaterprintError as error:
+            raise WaterprintError(f"{error}{'' if str(error).endswith('?') else '.'} {CHECK}") from None
+        return frame
+
+    def _require_water(self, frame: Frame) -> None:
+        require_room(frame)
+        require_water_bonds(frame)
+        require_fit(frame, "check the box")
+        if frame.water.beads:
+            require_bead_spacing(frame, is_certain=True)
+        elif len(strays := np.setdiff1d(frame.water.hydrogens, frame.hydrogens.atoms)):
+            raise WaterprintError(f"atom {self.ids[strays[0]]} is not part of a molecule of the listed atoms")
+        elif len(frame.water.hydrogens) < 1.5 * len(frame.water):
+            raise WaterprintError("most of the listed oxygens do not hold two of the listed hydrogens")

@@ -13,12 +13,12 @@ from waterprint.errors import WaterprintError
 from waterprint.parallel.frames import Parallel, map_frames
 from waterprint.store.run import Run
 from waterprint.system.frame import Frame
+from waterprint.system.summary import GRAMS_PER_CM3
 
 from .binning import BLOCKS, UNPROFILED, Curve, binned, mean_curves, ratio, selected_values, tally
 
 SHALLOWEST = -3.0  # Å; the surface's grid covers this much vapour at any width
 PROBES_PER_WATER, FEWEST_PROBES, MOST_PROBES = 8, 10_000, 200_000
-GRAMS_PER_CM3 = 18.015 / 0.602214  # for one molecule in each Å³
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,6 @@ def group_by_owner(owners: Indices, count: int) -> tuple[NDArray[np.intp], Indic
 def nearest_within(
     grid: Grid,
     points: Floats,
-    skipped: Indices,
     likely: float,
     radius: float,
     nearest: Indices,

@@ -1,4 +1,8 @@
-"""DCD as CHARMM, NAMD, OpenMM, CP2K and LAMMPS write it, decoded by MDAnalysis."""
+"""DCD as CHARMM, NAMD, OpenMM, CP2K and LAMMPS write it.
+
+MDAnalysis decodes the frames. Its reader would turn CHARMM's cell against the atoms, and misread the times of
+CP2K and LAMMPS.
+"""
 
 import struct
 from pathlib import Path
@@ -8,6 +12,7 @@ import numpy as np
 
 from ..arrays import Floats
 from .source import CUT_SHORT, Snapshot, Source, cell_from_numbers
+from .units import FS
 
 AKMA = 0.04888821  # ps
 IMITATED_VERSION = 24  # of CHARMM, which the other programs claim to be
@@ -17,20 +22,23 @@ class Dcd(Source):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         with path.open("rb") as stream:
-            start = stream.read(88)
-        (version,) = struct.unpack_from("<i" if start[0] else ">i", start, 84)
+            start = stream.read(96)
+        version, _, title_bytes = struct.unpack_from("<3i" if start[0] else ">3i", start, 84)
         self.has_symmetric_cell = version > IMITATED_VERSION
         file = self.file
         header, count = file.header, max(file.n_frames, 0)
         self._has_cell = header["is_periodic"]
-        stored = path.stat().st_size - file._header_size - file._firstframesize
-        if stored < 0 or stored % file._framesize:
-            self.notes.append(CUT_SHORT)
         self.close()
-        steps = header["istart"] + header["nsavc"] * np.arange(count if stored >= 0 else 0)
+        # Every record lies between two counts of its bytes.
+        frame_bytes = 3 * (4 * header["natoms"] + 8) + (48 + 8) * self._has_cell
+        whole, left = divmod(path.stat().st_size - (84 + 8) - (title_bytes + 8) - (4 + 8), frame_bytes)
+        if left:
+            self.notes.append(CUT_SHORT)
+        steps = header["istart"] + header["nsavc"] * np.arange(min(count, whole))
         # LAMMPS writes the time step in the run's own units, and converters write 1.
-        has_time = header["delta"] not in (0, 1) and "LAMMPS" not in header["remarks"]
-        times = steps * header["delta"] * AKMA if has_time else ()
+        is_cp2k = "CP2K" in header["remarks"]
+        has_time = is_cp2k or (header["delta"] not in (0, 1) and "LAMMPS" not in header["remarks"])
+        times = steps * header["delta"] * (FS if is_cp2k else AKMA) if has_time else ()
         self.indexed(np.full(len(steps), header["natoms"]), steps, times)
 
     def open(self) -> Any:

@@ -1,4 +1,8 @@
-"""LAMMPS's text dumps."""
+"""LAMMPS's text dumps.
+
+ASE takes type numbers for elements. Neither it nor MDAnalysis reads on after a restart that was appended to
+a cut frame, and both are several times slower than the descriptors themselves on a few cores.
+"""
 
 import re
 from functools import lru_cache
@@ -35,12 +39,14 @@ class Dump(TextSource):
             lines.skip_table(size)
         except CutShortError as error:
             cut = error
-        following = lines.peek()
+        end = lines.offset
+        following = lines.after_comments()
         if cut or (following.endswith(b"\n") and not FRAME_START.match(following.lstrip())):
             lines.seek(start)
             _pass_cut_frame(lines, size, cut)
             self.notes.append(f"the frame of step {step} is cut short, and is left out")
             return None
+        lines.seek(end)
         if b"UNITS" in items:
             self._ps_per_unit = PS_PER_UNIT.get(items[b"UNITS"].strip())
         if b"TIME" in items and self._ps_per_unit:

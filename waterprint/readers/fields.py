@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._kernels.columns import read_columns
 from ..arrays import Floats
 from ..errors import WaterprintError
-from ..system.labels import Labels
+from ..system.elements import Labels
 from .text import shown
 
 

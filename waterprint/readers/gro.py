@@ -1,4 +1,4 @@
-"""GROMACS's GRO, with one frame or many, at any precision."""
+"""GROMACS's GRO, with one frame or many, at any precision. ASE and MDAnalysis read only the first frame."""
 
 import re
 from pathlib import Path
@@ -13,12 +13,12 @@ from .text import CutShortError, Heading, Lines, TextSource, numbers_of, shown, 
 from .units import NM
 
 TIME = re.compile(rb"\bt=\s*(-?\d+\.?\d*)")
-STEP = re.compile(rb"\bstep=\s*(\d{1,18})")
+STEP = re.compile(rb"\b(?:step=|Step:)\s*(\d{1,18})")
 BOX_ORDER = [0, 3, 4, 5, 1, 6, 7, 8, 2]  # the diagonal comes first
 
 
 def titled(size: int, title: bytes) -> Heading:
-    """A heading with the step and the time that GROMACS writes into a title."""
+    """A heading with the step and the time that GROMACS or i-PI writes into a title."""
     step, time = STEP.search(title), TIME.search(title)
     return Heading(size, int(step[1]) if step else None, float(time[1]) if time else None)
 

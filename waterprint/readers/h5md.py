@@ -1,4 +1,7 @@
-"""H5MD, as we and as other programs write it."""
+"""H5MD, as we and as other programs write it.
+
+MDAnalysis ignores the atoms' ids, so it mixes up atoms that change places, and it refuses a fixed cell.
+"""
 
 from pathlib import Path
 from typing import Any

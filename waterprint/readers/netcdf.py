@@ -1,77 +1,103 @@
-"""Amber's NetCDF, through SciPy."""
+"""Amber's NetCDF convention, which LAMMPS follows too, through the netCDF4 library.
 
+MDAnalysis cannot open LAMMPS's files (CDF-5), and ASE gives zeros for a frame that is cut short.
+"""
+
+import mmap
 from bisect import bisect_left
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.io import netcdf_file
+from netCDF4 import Dataset
 
 from ..errors import WaterprintError
 from ..system.labels import Atoms
-from .source import CUT_SHORT, Snapshot, Source, cell_from_numbers, quietly
+from .source import CUT_SHORT, Snapshot, Source, cell_from_numbers
 from .units import unit_factor
 
-MAPPED_BYTES = 4 << 20  # The file is mapped into memory, so it is opened afresh after this much.
-
-
-class _FirstFrames(netcdf_file):
-    """SciPy refuses a file that is shorter than its header says; this reads the frames that are there."""
-
-    def __init__(self, path: str, most: int) -> None:
-        self.__dict__["_most"] = most
-        super().__init__(path)
-
-    def _read_numrecs(self) -> None:
-        super()._read_numrecs()
-        self.__dict__["_recs"] = min(self._recs, self._most)
+# As LAMMPS names them, and whether they are fractions of the cell.
+POSITIONS = {
+    "coordinates": False,
+    "unwrapped_coordinates": False,
+    "scaled_coordinates": True,
+    "scaled_unwrapped_coordinates": True,
+}
 
 
 class NetCdf(Source):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._count, self._reads = 2**31 - 1, 0
-        if self._is_too_many(self._count):
-            self._count = max(bisect_left(range(self._count), True, key=self._is_too_many) - 1, 0)
+        variables = self.file.variables
+        self._positions = next((name for name in POSITIONS if name in variables), "")
+        if not self._positions:
+            raise WaterprintError("it has no coordinates: is it a trajectory of Amber or LAMMPS?")
+        *frames, size, _ = variables[self._positions].shape
+        count = _whole_frames(path, frames[0]) if frames else 1
+        if frames and count < frames[0]:
             self.notes.append(CUT_SHORT)
-        if "coordinates" not in self.file.variables:
-            raise WaterprintError("it has no coordinates: is it an Amber trajectory?")
-        shape = self.file.variables["coordinates"].shape
-        count, self._size = shape[0] if len(shape) == 3 else 1, shape[-2]
-        times = [self._read("time", index) for index in range(count) if "time" in self.file.variables]
-        self.indexed(np.full(count, self._size), times=np.ravel(times))
+        times = np.ravel(self._read("time", slice(count))) if "time" in variables else np.empty(0)
+        # LAMMPS stores the step, with the time step as a scale factor.
+        is_stepped = getattr(self.file, "program", "") == "LAMMPS" and len(times)
+        steps = (
+            variables["time"][:count] if is_stepped and "scale_factor" in variables["time"].ncattrs() else ()
+        )
+        self.indexed(np.full(count, size), steps, times)
         self.close()
 
-    def _is_too_many(self, count: int) -> bool:
-        with quietly():
-            try:
-                _FirstFrames(self.name, count).close()
-            except ValueError:
-                return True
-        return False
+    def open(self) -> Dataset:
+        file = Dataset(self.name)
+        file.set_auto_maskandscale(False)
+        return file
 
-    def open(self) -> _FirstFrames:
-        self._reads = 0
-        return _FirstFrames(self.name, self._count)
-
-    def _read(self, name: str, index: int) -> Any:
-        """A copy of a variable's values in one frame, in Å, ps or degrees."""
-        self._reads += 1
-        if self._reads * 12 * self._size > MAPPED_BYTES and name in ("time", "coordinates"):
-            self.close()
+    def _read(self, name: str, index: int | slice) -> Any:
+        """A variable's values in Å, ps or degrees."""
         variable = self.file.variables[name]
-        unit = getattr(variable, "units", b"").decode(errors="replace")
-        factor = getattr(variable, "scale_factor", 1.0) * unit_factor(unit)
-        return np.multiply(variable.data[index] if variable.isrec else variable.data, factor, dtype=float)
+        factor = float(getattr(variable, "scale_factor", 1)) * unit_factor(getattr(variable, "units", ""))
+        return np.multiply(variable[index if "frame" in variable.dimensions else ...], factor, dtype=float)
+
+    def _integers(self, index: int, *names: str) -> Any:
+        name = next((name for name in names if name in self.file.variables), None)
+        return None if name is None else self._read(name, index).astype(np.int64)
 
     def snapshot(self, index: int) -> Snapshot:
-        positions = self._read("coordinates", index)
+        positions, ids = self._read(self._positions, index), self._integers(index, "id", "identifier")
+        if ids is not None:
+            positions, ids = positions[np.argsort(ids)], np.sort(ids)
         if "cell_lengths" not in self.file.variables:
-            return Snapshot(positions, None)
+            return Snapshot(positions, None, None, ids)
         lengths = self._read("cell_lengths", index)
         cell = cell_from_numbers([*lengths, *self._read("cell_angles", index)])
-        return Snapshot(positions, cell, None if cell is None else lengths > 0)
+        if POSITIONS[self._positions]:
+            positions = positions @ cell
+        return Snapshot(positions, cell, None if cell is None else lengths > 0, ids)
 
     def atoms(self, index: int) -> Atoms:
-        name = next((name for name in ("atom_types", "type") if name in self.file.variables), None)
-        return Atoms(self._size, types=self._read(name, index).astype(int).astype(str) if name else None)
+        ids, types = self._integers(index, "id", "identifier"), self._integers(index, "atom_types", "type")
+        order = slice(None) if ids is None else np.argsort(ids)
+        return Atoms(
+            int(self.sizes[index]),
+            types=None if types is None else types[order].astype(str),
+            masses=self._read("mass", index)[order] if "mass" in self.file.variables else None,
+            ids=None if ids is None else ids[order],
+        )
+
+
+def _whole_frames(path: Path, count: int) -> int:
+    """The library reads zeros beyond the end of a file, but fails beyond the end of a block of memory."""
+    with (
+        path.open("rb") as stream,
+        mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as memory,
+        Dataset("frames", memory=memory) as file,
+    ):
+
+        def is_cut(index: int) -> bool:
+            try:
+                for variable in file.variables.values():
+                    if "frame" in variable.dimensions:
+                        variable[index]
+            except (RuntimeError, OSError):
+                return True
+            return False
+
+        return bisect_left(range(count), True, key=is_cut)

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from ..commands.options import Start, Stop, Stride, Words
 from ..errors import WaterprintError
-from .units import LENGTH_UNITS
+from ..system.lattice import LENGTH_UNITS
 
 
 @Parameter(name="*", group="Reading")
@@ -20,6 +20,8 @@ class Reading:
     ----------
     topology
         A file that names the atoms: PSF, TPR, PRMTOP, LAMMPS data, or a structure such as GRO or PDB.
+    format
+        The format, where the file does not show it: xyz, lammps-dump, or any name in ASE or MDAnalysis.
     cell
         The cell in Å, as 1 or 3 lengths, 3 lengths and 3 angles, or 9 numbers; or a file of cells.
     pbc
@@ -35,6 +37,7 @@ class Reading:
     """
 
     topology: Path | None = None
+    format: str | None = None
     start: Start = None
     stop: Stop = None
     stride: Stride = 1

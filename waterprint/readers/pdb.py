@@ -1,13 +1,18 @@
-"""PDB, with one model or many."""
+"""PDB, with one model or many.
+
+ASE and MDAnalysis ignore i-PI's units, and reuse the first model's cell for the others.
+"""
 
 from pathlib import Path
 
 from ..arrays import Floats
+from ..errors import WaterprintError
 from ..system.labels import Atoms
+from . import ipi
 from .fields import decoded, fixed_fields, fixed_positions
 from .gro import titled
 from .source import Snapshot, cell_from_numbers
-from .text import CutShortError, Heading, Lines, TextSource, numbers_of
+from .text import MOST_REMARKS, CutShortError, Heading, Lines, TextSource, numbers_of
 
 ATOM_RECORDS = (b"ATOM", b"HETATM")
 POSITIONS_END = 54
@@ -21,7 +26,8 @@ def _is_atom(line: bytes) -> bool:
 class Pdb(TextSource):
     def __init__(self, path: Path) -> None:
         self._cells: list[bytes] = []  # each frame's CRYST1 record
-        self._cell, self._size = b"", 0
+        self._cell, self._size, self._remarks = b"", 0, 0
+        self._units: list[tuple[float, float]] = []  # of each frame's positions and cell, in Å
         super().__init__(path)
         first = self._cells[0].decode(errors="replace").split()[1:7] if self._cells else []
         if first and not all(self._cells):
@@ -33,11 +39,15 @@ class Pdb(TextSource):
     def scan(self, lines: Lines) -> Heading | None:
         size, title, in_model = 0, b"", False
         while (line := lines.next()) and not (line.startswith(b"END") and size):
+            self._remarks += 1
+            if self._remarks > MOST_REMARKS + 2 * self._size:
+                raise WaterprintError(f"over {MOST_REMARKS:,} lines in a row hold no atom")
             if _is_atom(line):
+                self._remarks = 0
                 if len(line) < POSITIONS_END and not line.endswith(b"\n"):
                     raise CutShortError
                 size += 1
-            elif line.startswith((b"MODEL", b"CRYST1")) and size:
+            elif line.startswith((b"MODEL", b"CRYST1", b"TITLE")) and size:
                 lines.seek(lines.offset - len(line))
                 break
             elif line.startswith(b"CRYST1"):
@@ -53,11 +63,14 @@ class Pdb(TextSource):
             return None
         self._size = size
         self._cells.append(self._cell)
+        self._units.append(ipi.units_of(title, 1.0) if ipi.has_units(title) else (1.0, 1.0))
         self._cell = b""
         return titled(size, title)
 
     def snapshot(self, index: int) -> Snapshot:
-        return Snapshot(fixed_positions(self._lines(index), 30, 8), _cell(self._cells[index]))
+        (unit, cell_unit), cell = self._units[index], _cell(self._cells[index])
+        positions = fixed_positions(self._lines(index), 30, 8) * unit
+        return Snapshot(positions, None if cell is None else cell * cell_unit)
 
     def atoms(self, index: int) -> Atoms:
         lines = self._lines(index)

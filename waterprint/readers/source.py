@@ -39,6 +39,7 @@ class Source(ABC):
         self.notes: list[str] = []
         self.header: Header | None = None  # of a file of ours
         self.missing_cells: str | None = None  # what to say if it is known to lack some frames' cells
+        self.assumed_unit: float | None = None  # the Å that its unit was taken to be, if it states none
 
     def indexed(
         self,
@@ -93,9 +94,13 @@ class blamed_on:
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if isinstance(error, WaterprintError):
             raise WaterprintError(f"{self.place}: {error}") from error
+        if isinstance(error, PermissionError):
+            raise WaterprintError(f"{self.place}: there is no permission to read it") from error
+        if isinstance(error, ImportError):
+            needed = f"the package {error.name}" if error.name else "an optional package of its library"
+            raise WaterprintError(f"{self.place}: reading a {self.kind} needs {needed}") from error
         if isinstance(error, Exception) and not isinstance(error, MemoryError):
-            detail = " ".join(str(error).split())[:200] or type(error).__name__
-            raise WaterprintError(f"{self.place}: damaged, or not a valid {self.kind} ({detail})") from error
+            raise WaterprintError(f"{self.place}: damaged, cut short, or not a valid {self.kind}") from error
 
 
 def quietly() -> catch_warnings:

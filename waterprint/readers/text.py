@@ -1,28 +1,28 @@
 """What the text formats share: finding the frames in a file that may be compressed."""
 
-import bz2
-import gzip
-import lzma
 import re
 from abc import abstractmethod
 from array import array
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 from dataclasses import dataclass
+from io import FileIO
 from pathlib import Path
 from typing import Any
+
+from xopen import xopen
 
 from .._kernels.columns import skip_lines
 from ..errors import WaterprintError
 from .source import CUT_SHORT, Source
 
-OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 IF_WHOLE = "; if its last number is whole, end the file with a line break"
-CHUNK = 1 << 20  # bytes; also the longest line
+CHUNK = 1 << 20  # bytes; also the longest line, and the longest stretch of blank lines
+MOST_REMARKS = 1_000_000  # lines in a row that hold no atoms
 
 
 def open_bytes(path: Path) -> Any:
-    return OPENERS.get(path.suffix.lower(), open)(path, "rb")
+    return xopen(path, "rb", threads=0)  # only a stream that is unpacked in this process can seek
 
 
 def shown(text: bytes) -> str:
@@ -38,7 +38,10 @@ class Lines:
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream
+        # A compressed stream that breaks off loses the whole piece that was asked for.
+        self._piece = CHUNK if isinstance(getattr(stream, "raw", None), FileIO) else 4096
         self._text, self._base, self._at = b"", 0, 0
+        self._blank_bytes = 0
         self.broken_off = False  # whether a compressed stream lacks its end
         if self._refill() and self._text.startswith(BOM_UTF8):
             self._at = len(BOM_UTF8)
@@ -80,6 +83,24 @@ class Lines:
         self._at -= len(line)
         return line
 
+    def after_comments(self) -> bytes:
+        """As `peek`, but pass the lines that start with # too."""
+        for _ in range(MOST_REMARKS):
+            if not (line := self.peek()).lstrip().startswith(b"#"):
+                return line
+            self.next()
+        raise WaterprintError(f"over {MOST_REMARKS:,} lines in a row are comments")
+
+    def rest(self) -> bytes:
+        parts = [self._text[self._at :]]
+        self._at = len(self._text)
+        while self._refill():
+            parts.append(self._text)
+            self._at = len(self._text)
+        if self.broken_off:
+            raise WaterprintError("the compressed stream is cut short")
+        return b"".join(parts)
+
     def skip(self, count: int) -> None:
         """Pass `count` lines that are not blank."""
         while True:
@@ -108,9 +129,12 @@ class Lines:
         if len(rest) > CHUNK:
             raise WaterprintError("a line is over a megabyte long: is this a text file, with line breaks?")
         try:
-            more = self._stream.read1(CHUNK)
+            more = self._stream.read1(self._piece)
         except EOFError:
             more, self.broken_off = b"", True
+        self._blank_bytes = self._blank_bytes + len(more) if more.isspace() else 0
+        if self._blank_bytes > CHUNK:
+            raise WaterprintError("it has over a megabyte of blank lines in a row")
         self._text, self._base, self._at = rest + more, self.offset, 0
         return bool(more)
 
@@ -167,7 +191,7 @@ class TextSource(Source):
 
     def at_frame(self, lines: Lines) -> bool:
         """Move to where the next frame starts, if there is one."""
-        return bool(lines.peek())
+        return bool(lines.after_comments())
 
     @abstractmethod
     def scan(self, lines: Lines) -> Heading | None:

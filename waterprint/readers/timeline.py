@@ -1,5 +1,6 @@
 """Joins the frames of several files, or of a restarted run, into one run whose steps only increase."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -22,13 +23,19 @@ class Timeline:
 
 
 def in_order(sources: Sequence[Source]) -> list[Source]:
-    """Files by their first step or time, if those all differ: a shell lists part10 before part2."""
+    """Files by their first step or time, if those all differ: a shell lists part10 before part2.
+
+    Files with no clock that are listed in a shell's order go by the numbers in their names.
+    """
     for name in ("steps", "times"):
         clocks = [getattr(source, name) for source in sources]
         if all(clock is not None for clock in clocks):
             firsts = [clock[0] for clock in clocks]
             if len(set(firsts)) == len(firsts):
                 return [sources[place] for place in np.argsort(firsts)]
+    names = [source.name for source in sources]
+    if names == sorted(names) and len({re.sub(r"\d+", "", name) for name in names}) == 1:
+        return sorted(sources, key=lambda source: list(map(int, re.findall(r"\d+", source.name))))
     return list(sources)
 
 

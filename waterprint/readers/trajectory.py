@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,15 @@ import numpy as np
 from ..commands.options import chosen_frames
 from ..errors import WaterprintError
 from ..system.frame import Frame
-from ..system.identify import Clues, identify, require_fit
+from ..system.identify import Clues, WrongUnitError, identify
+from ..system.lattice import LENGTH_UNITS
+from ..system.plausibility import require_fit
 from .cells import given_cells, periodic_axes
 from .formats import open_source, read_topology
 from .objects import source_from_object
 from .options import Reading
 from .source import Snapshot, Source, blamed_on
 from .timeline import in_order, join
-from .units import LENGTH_UNITS
 
 # Å. Above the rounding of any format, and below the distance that ice's atoms move as they vibrate.
 SAME_PLACE = 0.03
@@ -37,13 +38,14 @@ class Trajectory:
 
     def __init__(self, inputs: Any, reading: Reading) -> None:
         self._reading = reading
-        self._unit = LENGTH_UNITS[reading.length_unit]
+        self._unit = None if reading.length_unit == "angstrom" else LENGTH_UNITS[reading.length_unit]
+        self._topology = None if reading.topology is None else read_topology(Path(reading.topology))
         self._cells = (
             None if isinstance(reading.cell, tuple) and not reading.cell else given_cells(reading.cell)
         )
         self._pbc = None if reading.pbc is None else periodic_axes(reading.pbc)
         self._open: Source | None = None
-        opened = _open_all(inputs)
+        opened = _open_all(inputs, reading.format, self._topology.count if self._topology else None)
         given = [source for source in opened if len(source)]
         if not given:
             raise WaterprintError("; ".join([f"{opened[0].name}: it holds no whole frame", *opened[0].notes]))
@@ -51,12 +53,12 @@ class Trajectory:
         self.name = self._sources[0].name
         self._ends = list(accumulate(map(len, self._sources)))
         try:
-            notes = self._choose_frames()
+            notes = self._choose_frames() + self._settle_unit()
             self._find_water()
         finally:
             self.close()
         if self._sources != given:
-            notes.append("the files are read in the order of their steps, not as listed")
+            notes.append("the files are read in the order of their steps, times or numbers, not as listed")
         self.notes = [f"{source.name}: {note}" for source in opened for note in source.notes] + notes
 
     def _choose_frames(self) -> list[str]:
@@ -81,11 +83,25 @@ class Trajectory:
             )
         return timeline.notes
 
+    def _settle_unit(self) -> list[str]:
+        """Where the format states no unit, the one in which the distances are water's is the right one."""
+        source = self._locate(self._places[0])[0]
+        if source.assumed_unit is None or self._unit is not None:
+            return []
+        try:
+            self._find_water()
+        except WaterprintError as error:
+            if isinstance(error.__cause__, WrongUnitError):
+                unit = error.__cause__.unit
+                self._unit = LENGTH_UNITS[unit]
+                return [f"{source.name} states no unit, and its distances are water's in {unit}"]
+        return []
+
     def _find_water(self) -> None:
         reading, (source, index) = self._reading, self._locate(self._places[0])
         snapshot = self._snapshot(self._places[0])
         self._identity = type(source), snapshot.identity
-        topology = None if reading.topology is None else read_topology(Path(reading.topology))
+        topology = self._topology
         with blamed_on(source.name):
             size = len(snapshot.positions)
             if not size:
@@ -104,8 +120,10 @@ class Trajectory:
             positions, cell = snapshot.positions, snapshot.cell
             if self.header is None:
                 clues = Clues(topology or own, positions, cell, pbc, reading.oxygen, reading.hydrogen)
-                self.first, self.found = identify(clues, self._unit)
-                require_fit(self.first)
+                self.first, self.found = identify(clues, self._unit or source.assumed_unit or 1.0)
+                require_fit(
+                    self.first, "give the right --cell or --pbc, or skip the first frame with --start 1"
+                )
             else:
                 self.first = Frame(positions, cell, self.header.elements, pbc, water=self.header.water)
                 self.found = "the file's own record"
@@ -158,9 +176,10 @@ class Trajectory:
             self._open = source
         with blamed_on(f"{source.name}, frame {index}", "frame"):
             snapshot = source.snapshot(index)
-            if self._unit != 1:
-                cell = None if snapshot.cell is None else snapshot.cell * self._unit
-                snapshot = replace(snapshot, positions=snapshot.positions * self._unit, cell=cell)
+            if self._unit is not None:
+                scale = self._unit / (source.assumed_unit or 1)
+                cell = None if snapshot.cell is None else snapshot.cell * scale
+                snapshot = replace(snapshot, positions=snapshot.positions * scale, cell=cell)
             if self._cells is not None:
                 step = None if source.steps is None else int(source.steps[index])
                 snapshot = replace(snapshot, cell=self._cells.of(place, self._ends[-1], step), pbc=None)
@@ -177,15 +196,17 @@ class Trajectory:
         return bool(np.quantile(np.linalg.norm(moves, axis=1), 0.9) < SAME_PLACE)
 
 
-def _open_all(inputs: Any) -> list[Source]:
+def _open_all(inputs: Any, kind: str | None, atom_count: int | None) -> list[Source]:
     if isinstance(inputs, str | PathLike):
         inputs = [inputs]
     elif isinstance(inputs, Iterator):
-        inputs = list(inputs)
+        first = list(islice(inputs, 1))
+        is_paths = all(isinstance(path, str | PathLike) for path in first)
+        inputs = [*first, *inputs] if is_paths else chain(first, inputs)
     if isinstance(inputs, list | tuple) and all(isinstance(path, str | PathLike) for path in inputs):
         if not inputs:
             raise WaterprintError("no trajectory was given")
-        return [open_source(Path(path)) for path in inputs]
+        return [open_source(Path(path), kind, atom_count) for path in inputs]
     return [source_from_object(inputs)]
 
 
@@ -201,7 +222,7 @@ def read(trajectory: Any, topology: str | PathLike | None = None, **options: Any
 
     trajectory: a file or a list of files, an MDAnalysis Universe, or one ASE Atoms or a list of them.
     topology: a file that names the atoms, where the trajectory's own labels and geometry do not do.
-    options: start, stop, stride, cell, pbc, oxygen, hydrogen, length_unit and timestep; see `Reading`.
+    options: format, start, stop, stride, cell, pbc, oxygen, hydrogen, length_unit, timestep; see `Reading`.
 
     Frames that are left out, because they are cut short or repeated, are reported as warnings.
     """

@@ -1,15 +1,14 @@
 """The units that files use, in Å and ps."""
 
 from ..errors import WaterprintError
+from ..system.lattice import LENGTH_UNITS
 
-NM = 10.0
-BOHR = 0.529177210903
+NM, BOHR = LENGTH_UNITS["nm"], LENGTH_UNITS["bohr"]
 FS = 1e-3
-LENGTH_UNITS = {"angstrom": 1.0, "nm": NM, "bohr": BOHR}
 _FACTORS = {
     **LENGTH_UNITS,
     **dict.fromkeys(["", "a", "å", "aa", "ps", "picosecond", "degree"], 1.0),
-    **{"nanometer": NM, "fs": FS, "femtosecond": FS, "ns": 1e3, "nanosecond": 1e3},
+    **{"atomic_unit": BOHR, "nanometer": NM, "fs": FS, "femtosecond": FS, "ns": 1e3, "nanosecond": 1e3},
 }
 
 

@@ -1,7 +1,7 @@
 """GROMACS's XTC and TRR.
 
 Their headers are walked here, as the libraries' indices have no steps and count a frame that is cut short.
-MDAnalysis decodes TRR. XTC has a kernel, which is faster than the libraries and checks its bounds.
+MDAnalysis decodes TRR. XTC has a kernel, since MDAnalysis's decoder crashes Python on a damaged frame.
 """
 
 import struct

@@ -1,4 +1,7 @@
-"""XYZ, with what extended XYZ, PLUMED, CP2K, i-PI and LAMMPS put in its comment line."""
+"""XYZ, with what extended XYZ, PLUMED, CP2K, i-PI, GPUMD and LAMMPS put in its comment line.
+
+ASE and MDAnalysis drop the cell, the units and the clock of all of these but the first.
+"""
 
 import re
 
@@ -7,14 +10,19 @@ import numpy as np
 from ..arrays import Flags, Floats
 from ..errors import WaterprintError
 from ..system.labels import Atoms
+from . import ipi
 from .fields import Table
 from .source import Snapshot, cell_from_numbers
 from .text import Heading, Lines, TextSource, numbers_of, shown, whole_number
 from .units import BOHR, FS
 
 STEP = re.compile(rb"(?:^|\s)(?:i|step|timestep)\s*[=:]\s*(\d{1,18})(?![\d.])", re.IGNORECASE)
-CP2K_TIME = re.compile(rb"^\s*i\s*=\s*\d+,\s*time\s*=\s*(\d+\.\d*)")  # no other writer's unit is known
-IPI_CELL = re.compile(rb"CELL[({]abcABC[)}]:((?:\s+\S+){6})")
+# As CP2K, GPUMD and our own export write it. No other writer's unit is known.
+TIME = re.compile(
+    rb"(^\s*i\s*=\s*\d+,\s*time|(?:^|\s)Time|(?:^|\s)time_ps)\s*=\s*(\d+\.?\d*(?:[eE][-+]?\d+)?)"
+)
+VECTOR = re.compile(rb"\n\s*Vector\d(.*)")  # after the atoms, in Open Babel's and GenIce's .exyz
+FILLED = 0.7  # of a cell's edge, which the atoms of a liquid span at least
 
 
 class Xyz(TextSource):
@@ -22,15 +30,27 @@ class Xyz(TextSource):
         size = whole_number(lines.whole(), "the number of atoms")
         comment = lines.whole()
         lines.skip_table(size)
-        step, time = STEP.search(comment), CP2K_TIME.match(comment)
-        return Heading(size, int(step[1]) if step else None, float(time[1]) * FS if time else None)
+        for _ in range(4 * comment.startswith(b"%PBC")):
+            if lines.peek().lstrip().startswith((b"Vector", b"Offset")):
+                lines.next()
+        if b"CELL" in comment and ipi.CELL.search(comment) and not ipi.has_units(comment):
+            self.assumed_unit = BOHR
+        step, time = STEP.search(comment), TIME.search(comment)
+        picoseconds = float(time[2]) * (1 if time[1].endswith(b"ps") else FS) if time else None
+        return Heading(size, int(step[1]) if step else None, picoseconds)
 
     def snapshot(self, index: int) -> Snapshot:
         comment, _, table = self._parts(index)
         positions, identity, _ = table.read()
-        if b"positions{atomic_unit}" in comment:
-            positions = positions * BOHR
-        return Snapshot(positions, _cell(comment), _pbc(comment), identity)
+        if (cell := ipi.cell_of(comment)) is not None or ipi.has_units(comment):
+            unit, cell_unit = ipi.units_of(comment, BOHR)
+            return Snapshot(positions * unit, None if cell is None else cell * cell_unit, None, identity)
+        vectors = b" ".join(VECTOR.findall(table.text)) if comment.startswith(b"%PBC") else None
+        if vectors := vectors or _value(comment, b"Lattice"):
+            cell = cell_from_numbers(numbers_of(vectors, "the numbers of the cell's vectors"))
+        else:
+            cell = _bare_cell(comment, positions)
+        return Snapshot(positions, cell, _pbc(comment), identity)
 
     def atoms(self, index: int) -> Atoms:
         _, columns, table = self._parts(index)
@@ -64,19 +84,21 @@ def _value(comment: bytes, key: bytes) -> bytes | None:
     return found and re.sub(rb"""["'{}\[\],]""", b" ", found[1]).strip()
 
 
-def _cell(comment: bytes) -> Floats | None:
-    if lattice := _value(comment, b"Lattice"):
-        return cell_from_numbers(numbers_of(lattice, "the numbers of a Lattice"))
-    if found := IPI_CELL.search(comment):
-        cell = cell_from_numbers(numbers_of(found[1], "a cell's lengths and angles"))
-        return cell * BOHR if cell is not None and b"cell{atomic_unit}" in comment else cell
+def _bare_cell(comment: bytes, positions: Floats) -> Floats | None:
+    """PLUMED's box is bare numbers, but so are a step, a time and an energy."""
     try:
         numbers = [float(word) for word in comment.split()]
     except ValueError:
         return None
-    # PLUMED's box is bare numbers. Three that are not all positive are something else, such as an energy.
-    is_cell = len(numbers) == 9 or (len(numbers) in (3, 6) and min(numbers) > 0)
-    return cell_from_numbers(numbers) if is_cell else None
+    if len(numbers) == 9:
+        return cell_from_numbers(numbers)
+    lengths, angles = np.array(numbers[:3]), np.array(numbers[3:])
+    if len(numbers) not in (3, 6) or lengths.min() <= 0 or (np.abs(angles - 90) > 70).any():
+        return None
+    # Unequal edges must be those that the atoms fill, but for one that holds a slab's vacuum.
+    if len(set(lengths)) == 3 and np.count_nonzero(np.ptp(positions, axis=0) > FILLED * lengths) < 2:
+        return None
+    return cell_from_numbers(numbers)
 
 
 def _pbc(comment: bytes) -> Flags | None:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from .. import __version__
 from ..arrays import Flags, Indices
 from ..errors import WaterprintError
+from ..system.elements import same_elements
 from ..system.frame import Frame
 from ..system.water import Water
 from .plan import Plan
@@ -65,13 +66,14 @@ class Header:
             return f"it has {len(self.ids)} atoms, not {len(other.ids)}"
         for what, own, theirs in (
             ("atom ids", self.ids, other.ids),
-            ("elements", self.elements, other.elements),
             ("periodic axes", self.pbc, other.pbc),
             ("water molecules", self.water.oxygens, other.water.oxygens),
             ("selected molecules", self.rows, other.rows),
         ):
             if not np.array_equal(own, theirs):
                 return f"it has other {what}"
+        if not same_elements(self.elements, other.elements):
+            return "it has other elements"
         stored, asked = self._choices(), other._choices()
         if _has_moved(self.plan.settings.ice_structure, other.plan.settings.ice_structure):
             asked["ice_structure"] = stored["ice_structure"]

@@ -1,10 +1,9 @@
 """The facts about a run that `info`, `watch` and the report all show."""
 
-from itertools import compress
-
 import numpy as np
 
 from ..descriptors.table import DESCRIPTORS
+from ..system.summary import atom_summary, cell_summary
 from ..tables import by_column
 from . import files, layout
 from .run import Run
@@ -21,7 +20,7 @@ def facts(run: Run) -> dict[str, str]:
     lines = {
         "State": STATES[run.state],
         "Frames": str(len(run)),
-        "Water": header.water.summary(len(header.ids)),
+        "Water": atom_summary(header.water, header.elements, header.elements[header.water.other_heavy]),
     }
     if later := files.later_segments(run):
         lines["Goes on in"] = ", ".join(path.name for path in later)
@@ -34,9 +33,7 @@ def facts(run: Run) -> dict[str, str]:
         lines["Frames"] += f", steps {run.steps[0]} to {run.steps[-1]}"
         if np.isfinite(run.times).all():
             lines["Frames"] += f", {run.times[0]:g} to {run.times[-1]:g} ps"
-        edges = " × ".join(f"{edge:.2f}" for edge in np.linalg.norm(run.cells[-1], axis=1))
-        axes = "".join(compress("xyz", header.pbc))
-        lines["Last cell"] = f"{edges} Å, periodic along {axes}" if axes else "open on every side"
+        lines["Last frame"] = cell_summary(run.cells[-1], header.pbc, len(header.water))
     lines["Positions"] = "stored" if run.has_positions else "not stored"
     lines["SOAP"] = (
         f"r_cut {soap.r_cut}, n_max {soap.n_max}, l_max {soap.l_max}, sigma {soap.sigma}; "

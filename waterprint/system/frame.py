@@ -97,10 +97,13 @@ class Frame:
     @property
     def water(self) -> Water:
         """Which atoms are water. `water.oxygens` gives the atom behind each row of a descriptor."""
-        if self._water is None:
-            self._water, self._hydrogens = find_water(
-                self.elements, self.turned_positions, self.lattice, self.bonds
-            )
+        return self._water or self.find_water()
+
+    def find_water(self, named: Sequence[Flags] = ()) -> Water:
+        """Find the water anew. Each entry of `named` marks atoms that are said to be its oxygens."""
+        self._water, self._hydrogens = find_water(
+            self.elements, self.turned_positions, self.lattice, self.bonds, named
+        )
         return self._water
 
     @property

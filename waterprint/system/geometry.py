@@ -1,15 +1,15 @@
 """Tells which atom types are water's from the distances between them, where nothing else says."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Flags, Floats, Indices
-from .elements import OTHER, VIRTUAL
+from .bonding import LONGEST_BOND, pairs_within
+from .elements import OTHER, VIRTUAL, Labels
 from .frame import Frame
-from .labels import Labels
-from .water import LONGEST_BOND
 
 SITE_REACH = 0.75  # Å; TIP5P's lone pairs lie 0.7 from the oxygen, and OPC's hydrogens 0.78 from its site
 DRUDE_REACH = 0.1  # Å; a Drude particle is too near its atom for distances to tell them apart
@@ -21,7 +21,7 @@ LONGEST_MEAN_OH = 1.07  # Å; C–H is 1.09
 class _Pairs:
     """Atoms within a bond's length of each other, both ways round."""
 
-    first: NDArray[np.intp]
+    first: Indices
     second: Indices
     distance: Floats
     atom_count: int
@@ -35,6 +35,12 @@ class _Pairs:
         return _Pairs(self.first[both], self.second[both], self.distance[both], self.atom_count)
 
 
+def share_of_kind(kinds: NDArray, flags: Flags) -> Floats:
+    """For each atom, the share of the atoms of its kind that are flagged."""
+    kind = np.unique(kinds, return_inverse=True)[1]
+    return (np.bincount(kind, flags) / np.bincount(kind))[kind]
+
+
 def elements_from_geometry(types: Labels | None, frame: Frame, is_real: Flags) -> Labels:
     """Label each type as water's oxygen, a hydrogen, a virtual site or something else.
 
@@ -44,13 +50,11 @@ def elements_from_geometry(types: Labels | None, frame: Frame, is_real: Flags) -
     """
     kind = np.arange(len(frame)) if types is None else np.unique(types, return_inverse=True)[1]
     everyone = np.arange(len(kind), dtype=np.intc)
-    offsets, second, distance = frame.lattice.grid(frame.turned_positions).pairs(everyone, LONGEST_BOND)
-    pairs = _Pairs(np.repeat(np.arange(len(kind)), np.diff(offsets)), second, distance, len(kind))
-
-    def share_of_type(flags: Flags) -> Floats:
-        return (np.bincount(kind, flags) / np.bincount(kind))[kind]
-
-    in_doubt = (distance < DRUDE_REACH).any() and not is_real.any()
+    pairs = _Pairs(
+        *pairs_within(frame.lattice.grid(frame.turned_positions), everyone, LONGEST_BOND), len(kind)
+    )
+    share_of_type = partial(share_of_kind, kind)
+    in_doubt = (pairs.distance < DRUDE_REACH).any() and not is_real.any()
     is_site = share_of_type(_sites(pairs, is_real)) > 0.5
     pairs = pairs.among(~is_site)
     is_hydrogen = share_of_type(_hydrogens(pairs)) > 0.5

@@ -1,25 +1,37 @@
-"""Finds the water in a first frame: as told, by names and masses, or by geometry."""
+"""Settles the elements and the water of a first frame, by one rule for every reader and engine.
+
+The user's own words come first, then names and masses, and then the distances alone.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..arrays import Flags, Floats
+from ..arrays import Flags, Floats, Indices, indices_of
 from ..errors import WaterprintError
-from ..readers.units import LENGTH_UNITS
-from .elements import BEAD, OTHER, VIRTUAL
+from .bonding import USUAL_BOND, nearest_atoms
+from .elements import BEAD, OTHER, VIRTUAL, Labels, labelled
 from .frame import Frame
-from .geometry import SITE_REACH, elements_from_geometry
-from .labels import Atoms, Labels, stated_elements
-from .lattice import Lattice
+from .geometry import elements_from_geometry, share_of_kind
+from .labels import WATER_RESIDUES, Atoms, stated_elements
+from .lattice import LENGTH_UNITS
+from .plausibility import require_bead_spacing, require_room, require_water_bonds
+from .water import Water
 
-OH_LENGTHS = (0.8, 1.3)  # Å
-BEAD_SPACINGS = (2.0, 4.0)  # Å, to the nearest bead
-CLOSEST_OXYGENS = 2.0  # Å; they keep 2.2 apart even in ice X
-SAMPLED_ATOMS = 200
+CLOSEST_HEAVY_ATOM = 1.0  # Å from an oxygen. Anything nearer is a hydrogen or a virtual site.
+HEAVY_OXYGEN_MASSES = (16.999, 17.999)
+
+
+@dataclass(frozen=True)
+class Interface:
+    """How a user of one interface names the water, for messages. An engine knows its unit of length."""
+
+    oxygen: str = "--oxygen"
+    hydrogen: str = "--hydrogen"
+    cure: str = "name the water's oxygen or bead with --oxygen, or give a matching --topology"
+    is_engine: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,7 @@ class Clues:
     pbc: Flags
     oxygen: Sequence[str] = ()  # the types or names that the user gave
     hydrogen: Sequence[str] = ()
+    interface: Interface = field(default_factory=Interface)
 
     def scaled(self, factor: float) -> "Clues":
         cell = None if self.cell is None else self.cell * factor
@@ -40,8 +53,13 @@ class Clues:
     def frame(self, elements: Labels) -> Frame:
         return Frame(self.positions, self.cell, elements, self.pbc, bonds=self.atoms.bonds)
 
-    def blank_frame(self) -> Frame:
-        return self.frame(np.full(self.atoms.count, "O"))
+
+class WrongUnitError(WaterprintError):
+    """The distances are water's in another unit of length."""
+
+    def __init__(self, message: str, unit: str = "") -> None:
+        super().__init__(message)
+        self.unit = unit
 
 
 def identify(clues: Clues, unit: float = 1.0) -> tuple[Frame, str]:
@@ -49,135 +67,159 @@ def identify(clues: Clues, unit: float = 1.0) -> tuple[Frame, str]:
     try:
         return _first_plausible(clues)
     except WaterprintError as error:
-        for name, length in LENGTH_UNITS.items():
-            if length != unit and _has_water(clues.scaled(length / unit)):
-                raise WaterprintError(
-                    f"the distances are water's only if the lengths are in {name}: convert them to Å, "
-                    f"or give --length-unit {name}"
+        for name, length in () if clues.interface.is_engine else LENGTH_UNITS.items():
+            if length != unit and (water := _water_if_any(clues.scaled(length / unit))):
+                advice = f"convert them to Å, or give --length-unit {name}"
+                if water.beads and name == "bohr":  # as far apart as beads that stand for several molecules
+                    advice += (
+                        ". If they are in Å, and the beads coarser than mW, name their type with --oxygen"
+                    )
+                raise WrongUnitError(
+                    f"the distances are water's only if the lengths are in {name}: {advice}",
+                    name,
                 ) from error
         raise
 
 
-def require_fit(frame: Frame) -> None:
-    """Refuse a cell that is too small for its molecules, which folds them into each other."""
-    oxygens = frame.turned_positions[frame.water.oxygens]
-    share = (_crowding(frame.lattice, oxygens, CLOSEST_OXYGENS) > 0).mean()
-    if share > 0.05 and not frame.water.beads:
-        raise WaterprintError(
-            f"{share:.0%} of the waters lie within {CLOSEST_OXYGENS} Å of another, so the cell does not "
-            "fit the atoms: give the right --cell or --pbc, or skip an unrelaxed first frame with --start 1"
-        )
-
-
-def _has_water(clues: Clues) -> bool:
+def _water_if_any(clues: Clues) -> Water | None:
     with suppress(WaterprintError):
-        return bool(_first_plausible(clues))
-    return False
+        return _first_plausible(clues)[0].water
+    return None
 
 
 def _first_plausible(clues: Clues) -> tuple[Frame, str]:
-    blank = clues.blank_frame()
-    _require_room(blank)
+    atoms, blank = clues.atoms, clues.frame(np.full(clues.atoms.count, "O"))
+    require_room(blank)
+    named = [_named(atoms, label, clues.interface.oxygen) for label in clues.oxygen]
+    if atoms.residues is not None and not named:
+        named.append(np.isin(atoms.residues, WATER_RESIDUES))
     errors = []
     for elements, how in _candidates(clues, blank):
-        frame = clues.frame(elements)
         try:
-            _require_water_distances(frame, named=bool(clues.oxygen))
+            frame = clues.frame(elements)
+            if frame.find_water(named).beads:
+                _require_one_kind(clues, frame)
+                require_bead_spacing(frame, is_certain=bool(clues.oxygen) or clues.interface.is_engine)
+            require_water_bonds(frame)
         except WaterprintError as error:
-            errors.append(error)
+            errors.append(str(error))
         else:
             return frame, how
     unclear = "no water found: the distances do not show which atoms are water"
-    if (types := _type_labels(clues.atoms)) is None:
+    if atoms.kinds is None:
         raise WaterprintError(f"{unclear}, and it does not label them: give a --topology")
-    cause = str(errors[0]) if errors else unclear
+    cause = errors[0] if errors else unclear
     raise WaterprintError(
         f"{cause}{'' if cause.endswith('?') else '.'} The atoms are labelled "
-        f"{', '.join(np.unique(types)[:12])}: name the water's oxygen or bead with --oxygen, or give a "
-        "matching --topology"
+        f"{', '.join(np.unique(atoms.kinds)[:12])}: {clues.interface.cure}"
     )
 
 
 def _candidates(clues: Clues, blank: Frame) -> Iterator[tuple[Labels, str]]:
-    stated, is_told = stated_elements(clues.atoms), bool(clues.oxygen or clues.hydrogen)
-    if stated is not None and not is_told:
-        yield stated
-    types, is_oxygen = _type_labels(clues.atoms), _labelled(clues.atoms, clues.oxygen, "oxygen")
-    guessed = elements_from_geometry(types, blank, is_oxygen)
+    """Lists of elements, the likeliest first, and what each rests on."""
+    atoms, kinds = clues.atoms, clues.atoms.kinds
+    stated, is_told = stated_elements(atoms), bool(clues.oxygen or clues.hydrogen)
+    if stated is not None:
+        stated = _with_odd_masses_settled(stated[0], clues, blank), stated[1]
+        if not is_told:
+            yield _with_sites_marked(stated[0], labelled(stated[0], "H"), kinds, blank), stated[1]
+    is_oxygen = _any_named(atoms, clues.oxygen, clues.interface.oxygen)
+    guessed = elements_from_geometry(kinds, blank, is_oxygen)
     if is_told:
-        yield _as_told(clues, is_oxygen, guessed if stated is None else stated[0], guessed), "the options"
+        yield (
+            _as_told(clues, blank, is_oxygen, guessed if stated is None else stated[0], guessed),
+            "the options",
+        )
     elif (guessed == "O").any():
-        which = "" if types is None else f" (oxygen is {', '.join(np.unique(types[guessed == 'O']))})"
+        which = "" if kinds is None else f" (oxygen is {', '.join(np.unique(kinds[guessed == 'O']))})"
         yield guessed, f"geometry{which}"
-    elif types is None or ((types == types[0]).all() and (types[0].isdecimal() or types[0].upper() == "MW")):
+    elif atoms.masses is None and (kinds is None or _could_name_beads(kinds)):
         yield np.full(len(blank), BEAD), "geometry (all atoms alike, taken as beads)"
 
 
-def _label_columns(atoms: Atoms) -> list[Labels]:
-    return [labels for labels in (atoms.types, atoms.names, atoms.elements) if labels is not None]
+def _could_name_beads(kinds: Labels) -> bool:
+    return bool((kinds == kinds[0]).all() and (kinds[0].isdecimal() or kinds[0].upper() == "MW"))
 
 
-def _type_labels(atoms: Atoms) -> Labels | None:
-    return next(iter(_label_columns(atoms)), None)
+def _hydrogens_held(elements: Labels, is_hydrogen: Flags, blank: Frame) -> Indices:
+    """For each atom, the hydrogens within a bond's length that have it as their nearest heavy atom."""
+    heavy, points = (
+        indices_of(~(labelled(elements, "H") | labelled(elements, VIRTUAL))),
+        blank.turned_positions,
+    )
+    nearest = nearest_atoms(blank.lattice.grid(points[heavy]), points[is_hydrogen], USUAL_BOND + 0.15)[0]
+    return np.bincount(heavy[nearest[nearest >= 0]], minlength=len(elements)).astype(np.intc)
 
 
-def _as_told(clues: Clues, is_oxygen: Flags, known: Labels, guessed: Labels) -> Labels:
+def _with_odd_masses_settled(elements: Labels, clues: Clues, blank: Frame) -> Labels:
+    """An atom of unusual mass is an oxygen if it holds hydrogens as one does. Beads hold none."""
+    masses, is_bead = clues.atoms.masses, labelled(elements, BEAD)
+    is_odd, is_hydrogen = is_bead | labelled(elements, OTHER), labelled(elements, "H")
+    if masses is None or not (is_odd.any() and is_hydrogen.any()):
+        return elements
+    is_isotope = np.isclose(masses[:, None], HEAVY_OXYGEN_MASSES, atol=0.02).any(axis=1)
+    is_isotope &= share_of_kind(masses, _hydrogens_held(elements, is_hydrogen, blank) > 0) > 0.5
+    is_molecule = np.zeros(len(elements), bool)
+    with suppress(WaterprintError):
+        trial = clues.frame(np.where(is_odd, "O", elements))
+        is_molecule[trial.water.oxygens[np.diff(trial.hydrogens.start) == 2]] = True
+    is_oxygen = is_odd & (is_isotope | (share_of_kind(masses, is_molecule) > 0.5))
+    # Beside whole molecules, a particle of mass 18 is a solute.
+    return np.select([is_oxygen, is_bead & is_molecule.any()], ["O", OTHER], elements)
+
+
+def _with_sites_marked(elements: Labels, is_hydrogen: Flags, kinds: Labels | None, blank: Frame) -> Labels:
+    """A kind of atom that sits inside whole molecules is a virtual site, whatever its label."""
+    is_oxygen = labelled(elements, "O")
+    is_other = ~(is_oxygen | is_hydrogen | labelled(elements, VIRTUAL))
+    if kinds is None or not (is_other.any() and is_hydrogen.any()):
+        return elements
+    is_whole = _hydrogens_held(np.where(is_oxygen, "O", VIRTUAL), is_hydrogen, blank) >= 2
+    points, is_inside = blank.turned_positions, np.zeros(len(elements), bool)
+    grid = blank.lattice.grid(points[is_whole])
+    is_inside[is_other] = nearest_atoms(grid, points[is_other], CLOSEST_HEAVY_ATOM)[0] >= 0
+    return np.where(is_inside & (share_of_kind(kinds, is_inside) > 0.5), VIRTUAL, elements)
+
+
+def _as_told(clues: Clues, blank: Frame, is_oxygen: Flags, known: Labels, guessed: Labels) -> Labels:
     """Elements by the options. Other atoms keep what is known of them, short of being water."""
+    is_hydrogen = _any_named(clues.atoms, clues.hydrogen, clues.interface.hydrogen)
+    if (is_oxygen & is_hydrogen).any():
+        raise WaterprintError("the same atoms are named as the water's oxygens and as its hydrogens")
     elements = known.astype("U2")
     if clues.oxygen:
         elements[(elements == "O") | (elements == BEAD)] = OTHER
     if not (elements[~is_oxygen] == "H").any():
         elements[guessed == "H"] = "H"
     elements[guessed == VIRTUAL] = VIRTUAL
-    elements[_labelled(clues.atoms, clues.hydrogen, "hydrogen")] = "H"
-    elements[is_oxygen] = "O" if clues.hydrogen or (guessed[is_oxygen] == "O").any() else BEAD
+    elements[is_hydrogen], elements[is_oxygen] = "H", "O"
+    elements = _with_sites_marked(
+        elements, is_hydrogen if clues.hydrogen else elements == "H", clues.atoms.kinds, blank
+    )
+    if not (clues.hydrogen or _hydrogens_held(elements, elements == "H", blank)[is_oxygen].any()):
+        elements[is_oxygen] = BEAD
     return elements
 
 
-def _labelled(atoms: Atoms, wanted: Sequence[str], option: str) -> Flags:
-    flags = np.zeros(atoms.count, bool)
-    columns = _label_columns(atoms)
-    for label in wanted:
-        if not any((column == label).any() for column in columns):
-            present = ", ".join(sorted({str(name) for column in columns for name in np.unique(column)})[:30])
-            raise WaterprintError(
-                f"--{option} {label}: the atoms' types and names are {present or 'not given'}"
-            )
-        flags |= np.any([column == label for column in columns], axis=0)
+def _require_one_kind(clues: Clues, frame: Frame) -> None:
+    """Walls are often made of beads like the water's, so only the user can say which types count."""
+    if clues.atoms.types is not None and not clues.oxygen:
+        types = np.unique(clues.atoms.types[frame.water.oxygens])
+        if len(types) > 1:
+            raise WaterprintError(f"the types {', '.join(types[:12])} could all be water beads")
+
+
+def _any_named(atoms: Atoms, labels: Sequence[str], option: str) -> Flags:
+    return np.any([np.zeros(atoms.count, bool), *(_named(atoms, label, option) for label in labels)], axis=0)
+
+
+def _named(atoms: Atoms, label: str, option: str) -> Flags:
+    flags = np.any(
+        [np.zeros(atoms.count, bool), *(column == label for column in atoms.label_columns)], axis=0
+    )
+    if not flags.any():
+        present = sorted({str(name) for column in atoms.label_columns for name in np.unique(column)})
+        raise WaterprintError(
+            f"{option} {label}: the atoms' types and names are {', '.join(present[:30]) or 'not given'}"
+        )
     return flags
-
-
-def _sampled_pairs(lattice: Lattice, points: Floats, radius: float) -> tuple[np.ndarray, Floats]:
-    sample = np.linspace(0, len(points) - 1, min(len(points), SAMPLED_ATOMS)).astype(np.intc)
-    offsets, _, distances = lattice.grid(points).pairs(sample, radius)
-    return offsets, distances
-
-
-def _crowding(lattice: Lattice, points: Floats, radius: float) -> np.ndarray:
-    return np.diff(_sampled_pairs(lattice, points, radius)[0])
-
-
-def _require_room(frame: Frame) -> None:
-    """Refuse atoms that lie on top of each other, before a search among them takes for ever."""
-    if np.median(_crowding(frame.lattice, frame.turned_positions, 0.5)) > 3:
-        raise WaterprintError("most atoms overlap several others: are the positions and the cell both in Å?")
-
-
-def _require_water_distances(frame: Frame, named: bool) -> None:
-    water = frame.water
-    heavy = frame.turned_positions[np.concatenate([water.oxygens, water.other_heavy])]
-    if len(water.other_heavy) and _crowding(frame.lattice, heavy, SITE_REACH).mean() > 0.25:
-        raise WaterprintError("heavy atoms lie on top of each other: is one of them a virtual site?")
-    if not water.beads:
-        lengths = np.linalg.norm(frame.hydrogens.vectors, axis=1)
-        if np.mean((lengths > OH_LENGTHS[0]) & (lengths < OH_LENGTHS[1])) < 0.9:
-            raise WaterprintError(
-                f"the O–H bonds are {lengths.min():.2f} to {lengths.max():.2f} Å long, which is not water: "
-                "do the topology, the cell and the positions belong together?"
-            )
-    elif len(water) > 1 and not named:  # beads that the user named may be a vapour, or carbon
-        least, most = BEAD_SPACINGS
-        offsets, distances = _sampled_pairs(frame.lattice, frame.turned_positions[water.oxygens], most)
-        nearest = [distances[start:end].min(initial=np.inf) for start, end in pairwise(offsets)]
-        if not least < np.quantile(nearest, 0.25, method="lower") < most:
-            raise WaterprintError(f"no water found: the would-be beads do not lie {least} to {most} Å apart")

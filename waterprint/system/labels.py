@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Indices
-from .elements import BEAD, OTHER, VIRTUAL, elements_from_masses
-
-Labels = NDArray[np.str_]
+from .elements import BEAD, OTHER, VIRTUAL, Labels, elements_from_masses
 
 # Names whose first letter misleads. A site that passes for deuterium (DW) is told later, by its place.
 KNOWN_NAMES = {
@@ -18,6 +16,7 @@ KNOWN_NAMES = {
     **{"CL": "Cl", "CLA": "Cl", "NA": "Na", "SOD": "Na", "POT": "K", "CAL": "Ca", "SI": "Si"},
 }
 NOT_HYDROGEN_OR_OXYGEN = {"He", "Hf", "Hg", "Os"}
+WATER_RESIDUES = ["HOH", "DOD", "H2O", "WAT", "SOL", "SPC", "SPCE", "TIP", "TIP3", "TIP4", "TIP5", "SWM4"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,15 @@ class Atoms:
     bonds: Indices | None = None
     ids: NDArray[np.int64] | None = None  # sorted
 
+    @property
+    def label_columns(self) -> list[Labels]:
+        """The columns by which a user can name atoms. The first one tells their kinds apart."""
+        return [labels for labels in (self.types, self.names, self.elements) if labels is not None]
+
+    @property
+    def kinds(self) -> Labels | None:
+        return next(iter(self.label_columns), None)
+
 
 def stated_elements(atoms: Atoms) -> tuple[Labels, str] | None:
     """The elements that names and masses give, and which of the two gave them."""
@@ -47,7 +55,7 @@ def stated_elements(atoms: Atoms) -> tuple[Labels, str] | None:
     fits = np.select(
         [named == "H", named == "O", named == VIRTUAL, named == BEAD],
         [is_light, (atoms.masses > 9) & (atoms.masses < 18.1), atoms.masses < 4.5, weighed == BEAD],
-        weighed == OTHER,
+        (named != OTHER) & ~np.isin(weighed, ["H", "O", VIRTUAL, BEAD]),
     )
     return np.where(fits, named, weighed), "names and masses"
 

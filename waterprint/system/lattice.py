@@ -10,6 +10,7 @@ from ..arrays import Flags, Floats
 from ..errors import WaterprintError
 
 THINNEST_CELL = 1.5  # Å; below any bond between heavy atoms' images
+LENGTH_UNITS = {"angstrom": 1.0, "nm": 10.0, "bohr": 0.529177210903}  # in Å
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,25 @@
 """Finds which atoms are water, and which hydrogens each oxygen holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._kernels.grid import Grid, group_by_owner, nearest_within
-from ..arrays import Floats, Indices
-from ..errors import NoWaterError
-from ..parallel.threads import map_slices
-from .elements import BEAD, VIRTUAL, labelled
+from .._kernels.grid import group_by_owner
+from ..arrays import Flags, Floats, Indices, indices_of
+from ..errors import WaterprintError
+from .bonding import bound_oxygens, nearest_atoms
+from .elements import BEAD, VIRTUAL, Labels, labelled
 from .lattice import Lattice
 
-# Å. Longer than O–C, O–Si or a shared proton's bond, shorter than water's approach to any ion.
-LONGEST_BOND = 1.75
-# Å. Most hydrogens find their atom this near.
-USUAL_BOND = 1.15
+SHARED_PROTON = 1.35  # Å from either oxygen at most, as in ice X
 # Å. A "hydrogen" this near an oxygen is a charge site that was given a mass.
 VIRTUAL_SITE_REACH = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Water:
-    """The parts that atoms play, as sorted indices. It is found once and holds for a whole run."""
+    """Sorted indices of the water and solute atoms. They are found once, and hold while the atoms stay."""
 
     oxygens: Indices  # one for each water, or its bead
     hydrogens: Indices  # those that belong, or may come to belong, to a water
@@ -41,16 +38,6 @@ class Water:
     def real_atoms(self) -> Indices:
         """Every atom but the virtual sites, the oxygens first."""
         return np.concatenate([self.oxygens, self.hydrogens, self.other_heavy, self.other_hydrogens])
-
-    def summary(self, atom_count: int) -> str:
-        """What was found, for a log."""
-        virtual = atom_count - len(self.real_atoms)
-        parts = [f"{len(self)} water {'beads' if self.beads else 'molecules'} among {atom_count} atoms"]
-        if len(self.other_heavy):
-            parts.append(f"{len(self.other_heavy)} other heavy atoms")
-        if virtual:
-            parts.append(f"{virtual} virtual sites, ignored")
-        return "; ".join(parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +60,7 @@ def assign_hydrogens(water: Water, positions: Floats, lattice: Lattice) -> Hydro
     points = positions.take(water.hydrogens, axis=0)
     if water.owners is None:
         heavy = positions.take(np.concatenate([water.oxygens, water.other_heavy]), axis=0)
-        owners, to_owner = _nearest(lattice.grid(heavy), points)
+        owners, to_owner = nearest_atoms(lattice.grid(heavy), points)
     else:
         owners = water.owners
         to_owner = lattice.shortest(positions.take(water.oxygens[owners], axis=0) - points)
@@ -81,93 +68,71 @@ def assign_hydrogens(water: Water, positions: Floats, lattice: Lattice) -> Hydro
 
 
 def find_water(
-    elements: NDArray[np.str_], positions: Floats, lattice: Lattice, bonds: Indices | None
+    elements: Labels, positions: Floats, lattice: Lattice, bonds: Indices | None, named: Sequence[Flags] = ()
 ) -> tuple[Water, Hydrogens | None]:
-    """Find oxygens bonded to one to three hydrogens and to nothing else, or else beads.
+    """Find the oxygens that hold hydrogens and are bound to nothing else, or else the beads.
 
-    An atom that the topology gives no bond is bonded by distance. The frame's hydrogens come along when
-    they fall out of the search.
+    Each entry of `named` marks atoms that are said to be water's oxygens. They are, unless the same label
+    covers both free water and the oxygens of a solid or a solute, as one type does in a reactive run.
+    The frame's hydrogens come along when they fall out of the search.
     """
     is_hydrogen, is_oxygen, is_bead = (labelled(elements, label) for label in ("H", "O", BEAD))
     is_heavy = ~(is_hydrogen | labelled(elements, VIRTUAL))
-    heavy, hydrogens = _indices(is_heavy), _indices(is_hydrogen)
+    heavy, hydrogens = indices_of(is_heavy), indices_of(is_hydrogen)
     if is_bead.any():
-        return Water(_indices(is_bead), hydrogens[:0], None, _indices(is_heavy & ~is_bead), hydrogens), None
+        return Water(
+            indices_of(is_bead), hydrogens[:0], None, indices_of(is_heavy & ~is_bead), hydrogens
+        ), None
+    if not is_oxygen.any():
+        raise WaterprintError(
+            f"no water found: none of the {len(elements)} atoms is an oxygen or a water bead"
+        )
 
     heavy_points = positions.take(heavy, axis=0)
     grid = lattice.grid(heavy_points)
-    nearest, to_nearest = _nearest(grid, positions.take(hydrogens, axis=0))
+    nearest, to_nearest = nearest_atoms(grid, positions.take(hydrogens, axis=0))
     partner = np.append(heavy, np.intc(-1)).take(nearest)  # the atom that each hydrogen is bonded to
     lengths2 = np.einsum("ij,ij->i", to_nearest, to_nearest)
     is_real = (nearest < 0) | (lengths2 > VIRTUAL_SITE_REACH**2) | ~is_oxygen.take(partner)
     if not is_real.all():
-        is_hydrogen[hydrogens[~is_real]] = False
         hydrogens, partner, to_nearest = (
             array.compress(is_real, axis=0) for array in (hydrogens, partner, to_nearest)
         )
 
-    # Two oxygens that touch are a peroxide or a clash; the hydrogens that each holds tell which.
-    held = np.bincount(partner[partner >= 0], minlength=len(elements))
-    asked = _indices((held.take(heavy) < 2) | ~is_oxygen.take(heavy).all())
-    touched, _ = _nearest(grid, heavy_points.take(asked, axis=0), skipped=asked)
-    clashes = is_oxygen[heavy[touched]] & (held[heavy[asked]] >= 2)
-    has_heavy_bond = np.zeros(len(elements), bool)
-    has_heavy_bond[heavy[asked]] = (touched >= 0) & ~clashes
-
-    is_fixed = np.zeros(len(hydrogens), bool)
+    is_fixed, heavy_bonds = np.zeros(len(hydrogens), bool), None
     if bonds is not None:
         first, second = np.concatenate([bonds, bonds[:, ::-1]]).T
-        has_heavy_bond[first[is_heavy[second] | is_hydrogen[second]]] = False
-        has_heavy_bond[first[is_heavy[second]]] = True
         bonded_to = np.full(len(elements), -1, np.intc)
         bonded_to[first[is_heavy[second]]] = second[is_heavy[second]]
         is_fixed = bonded_to[hydrogens] >= 0
         partner = np.where(is_fixed, bonded_to[hydrogens], partner)
-        held = np.bincount(partner[partner >= 0], minlength=len(elements))
+        heavy_bonds = np.searchsorted(heavy, bonds[is_heavy[bonds].all(axis=1)]).astype(np.intc)
+    held = np.bincount(partner[partner >= 0], minlength=len(elements))
 
-    is_water = is_oxygen & ~has_heavy_bond
-    if len(hydrogens):
-        is_water &= (held >= 1) & (held <= 3)
-    oxygens = _indices(is_water)
+    is_free = is_oxygen.copy()
+    is_free[heavy] &= ~bound_oxygens(
+        elements.take(heavy), heavy_points, lattice, grid, held.take(heavy), heavy_bonds
+    )
+    is_water = is_free & (held > 0) if len(hydrogens) else is_free
+    if len(bare := indices_of(is_free & ~is_water)) and not is_fixed.all():
+        protons = lattice.grid(positions[hydrogens[~is_fixed]])
+        is_water[bare] = nearest_atoms(protons, positions[bare], SHARED_PROTON)[0] >= 0
+    for flags in named:
+        is_water |= flags & is_oxygen & (is_free | (held >= 2) | (not (is_water & flags).any()))
+    oxygens = indices_of(is_water)
     if not len(oxygens):
-        raise NoWaterError(_why_no_water(int(is_oxygen.sum()), len(hydrogens), len(elements)))
+        raise WaterprintError(
+            f"no water found: none of the {is_oxygen.sum()} oxygens holds some of the {len(hydrogens)} "
+            "hydrogens and is bonded to nothing else. Are the lengths in Å, and the elements right?"
+        )
 
     row = np.full(len(elements) + 1, -1, np.intc)
     row[oxygens] = np.arange(len(oxygens))
     owners = row.take(partner)
     is_other = is_fixed & (owners < 0)
-    other_heavy = _indices(is_heavy & ~is_water)
+    other_heavy = indices_of(is_heavy & ~is_water)
     if is_fixed.any() and is_fixed[owners >= 0].all():
         owned = owners >= 0
         return Water(oxygens, hydrogens[owned], owners[owned], other_heavy, hydrogens[~owned]), None
     water = Water(oxygens, hydrogens[~is_other], None, other_heavy, hydrogens[is_other])
     return water, None if is_fixed.any() else Hydrogens.of(hydrogens, owners, -to_nearest, len(water))
-
-
-def _indices(flags: NDArray[np.bool_]) -> Indices:
-    return flags.nonzero()[0].astype(np.intc)
-
-
-def _nearest(grid: Grid, points: Floats, skipped: Indices | None = None) -> tuple[Indices, Floats]:
-    """For each point, the grid's nearest within a bond's length (or -1), and the vector to it."""
-    count = len(points)
-    likely = USUAL_BOND if skipped is None else LONGEST_BOND
-    own = np.full(count, -1, np.intc) if skipped is None else skipped
-    nearest, vectors = np.empty(count, np.intc), np.empty((count, 3))
-    map_slices(
-        lambda part: nearest_within(
-            grid, points[part], own[part], likely, LONGEST_BOND, nearest[part], vectors[part]
-        ),
-        count,
-        smallest=4096,
-    )
-    return nearest, vectors
-
-
-def _why_no_water(oxygens: int, hydrogens: int, atoms: int) -> str:
-    if not oxygens:
-        return f"no water found: none of the {atoms} atoms is an oxygen or a water bead"
-    return (
-        f"no water found: none of the {oxygens} oxygens is bonded to one to three of the {hydrogens} "
-        "hydrogens and to nothing else. Are the lengths in Å, and the elements right?"
-    )
