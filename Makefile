@@ -20,6 +20,10 @@ lint: .venv/.lint
 	$(BIN)/ruff format --check
 	PATH="$(BIN):$$PATH" cython-lint cython_ext/*.pyx cython_ext/*.pxd
 	$(BIN)/mypy waterprint plugin postproc inputs
+	# import-linter goes by folders, so it gets them as they lie once installed.
+	rm -rf build/imports && mkdir -p build/imports && cp -r waterprint build/imports
+	cp -r plugin postproc build/imports/waterprint
+	cd build/imports && ../../$(BIN)/lint-imports --no-cache --config ../../pyproject.toml
 
 benchmark: .venv/.benchmark hosts .hosts/dadapy/bin/.installed
 	$(BIN)/python -m benchmarks $(TOPICS)

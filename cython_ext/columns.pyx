@@ -1,4 +1,6 @@
 """Finds lines in text, and turns columns of decimal numbers into an array."""
+import numpy as np
+
 from libc.math cimport NAN, isnan, pow
 from libc.stdint cimport uint64_t
 from libc.string cimport memchr
@@ -115,3 +117,21 @@ def skip_lines(bytes text, Py_ssize_t start, Py_ssize_t count):
             count -= after_blanks(at) != line_end
             at = line_end + 1
     return at - first, count
+
+
+def sorted_by_id(const double[:, ::1] table, Py_ssize_t column):
+    """The rows in order of id, and where each came from; None unless the ids are 1 to N."""
+    cdef Py_ssize_t count = table.shape[0], row, place, k
+    cdef double[:, ::1] rows = np.empty((count, table.shape[1]))
+    cdef int[::1] order = np.full(count, -1, np.intc)
+    for row in range(count):
+        if not 1 <= table[row, column] <= count:
+            return None
+        place = <Py_ssize_t> table[row, column] - 1
+        if order[place] >= 0 or place + 1 != table[row, column]:
+            return None
+        order[place] = row
+    for place in range(count):
+        for k in range(table.shape[1]):
+            rows[place, k] = table[order[place], k]
+    return rows.base, order.base

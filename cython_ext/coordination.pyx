@@ -13,7 +13,7 @@ from search cimport (
     CROWDED, Cells, Found, Lattice, Pieces, add_run, bin_of, cells_of, copy_pieces, end_searches,
     image_of, is_crowded, position_of, reserve, start_search,
 )
-from slopes cimport Slopes, add_point, slopes_in
+from gradient cimport Gradient, add_point, add_to, begin_centre, gradient_of, row_for
 from switching cimport switched
 
 cdef enum:
@@ -34,7 +34,7 @@ cdef struct Strip:
     bint halved  # each pair is met from one end only
     Found* loose  # the images as they are met; `r2` holds their weights
     Found* points  # the same, sorted
-    Found* pulls  # the derivatives with respect to each of those; `r2` is scratch
+    Found* adjoints  # the derivatives with respect to each of those; `r2` is scratch
     Ruler ruler
     int* start  # of each bin
     # The box around the centres.
@@ -161,62 +161,66 @@ cdef inline bint lay_strip(Strip* strip, int row, const int* centres, int count)
     count = strip.loose.count
     if strip.loose.trouble:
         return False
-    if count > strip.points.capacity and not (reserve(strip.points, count) and reserve(strip.pulls, count)):
+    if count > strip.points.capacity and not (
+        reserve(strip.points, count) and reserve(strip.adjoints, count)
+    ):
         return False
     sort_along(strip)
     cdef size_t size = (strip.points.count + 4) * sizeof(double)
-    memset(strip.pulls.x, 0, size)
-    memset(strip.pulls.y, 0, size)
-    memset(strip.pulls.z, 0, size)
+    memset(strip.adjoints.x, 0, size)
+    memset(strip.adjoints.y, 0, size)
+    memset(strip.adjoints.z, 0, size)
     return True
 
 
-cdef inline double coordination(const Strip* strip, int centre, Slopes slopes) noexcept nogil:
-    cdef Found points = strip.points[0], pulls = strip.pulls[0]
+cdef inline double coordination(const Strip* strip, int centre, Gradient* gradient) noexcept nogil:
+    cdef Found points = strip.points[0], adjoints = strip.adjoints[0]
     cdef double point[3]
     position_of(strip.cells, centre, point)
     cdef double4 x = splat4(point[0]), y = splat4(point[1]), z = splat4(point[2])
-    cdef double4 scale = splat4(1 / (strip.radius * strip.radius)), dx, dy, dz, slope
+    cdef double4 scale = splat4(1 / (strip.radius * strip.radius)), dx, dy, dz, derivative
+    cdef double4 factor = splat4(4.0 * gradient.weight) * scale
     cdef double4 total = splat4(0.0), along_x = total, along_y = total, along_z = total
     cdef int first = strip.start[place_of(strip.ruler, point[0] - 2 * strip.radius)], k
     cdef int last = strip.start[place_of(strip.ruler, point[0] + 2 * strip.radius) + 1]
-    # In one loop, the chain from a distance to its pull would be too long for the processor to overlap.
+    # In one loop, the chain from a distance to its adjoint would be too long for the processor to overlap.
     for k in range(first, last, 4):
         dx, dy, dz = load4(points.x + k) - x, load4(points.y + k) - y, load4(points.z + k) - z
-        store4(pulls.r2 + k, (dx * dx + dy * dy + dz * dz) * scale)
+        store4(adjoints.r2 + k, (dx * dx + dy * dy + dz * dz) * scale)
     for k in range(first, last, 4):
-        total += load4(points.r2 + k) * switched(load4(pulls.r2 + k), &slope)
-        store4(pulls.r2 + k, slope)
+        total += load4(points.r2 + k) * switched(load4(adjoints.r2 + k), &derivative)
+        store4(adjoints.r2 + k, derivative)
     for k in range(first, last, 4):
         dx, dy, dz = load4(points.x + k) - x, load4(points.y + k) - y, load4(points.z + k) - z
-        slope = load4(pulls.r2 + k) * (load4(points.r2 + k) * (splat4(4.0) * scale))
-        store4(pulls.x + k, load4(pulls.x + k) + slope * dx)
-        store4(pulls.y + k, load4(pulls.y + k) + slope * dy)
-        store4(pulls.z + k, load4(pulls.z + k) + slope * dz)
-        along_x, along_y, along_z = along_x - slope * dx, along_y - slope * dy, along_z - slope * dz
-    cdef double[3] pull = [sum4(along_x), sum4(along_y), sum4(along_z)]
-    add_point(slopes, centre, point, pull)
+        derivative = load4(adjoints.r2 + k) * (load4(points.r2 + k) * factor)
+        store4(adjoints.x + k, load4(adjoints.x + k) + derivative * dx)
+        store4(adjoints.y + k, load4(adjoints.y + k) + derivative * dy)
+        store4(adjoints.z + k, load4(adjoints.z + k) + derivative * dz)
+        along_x = along_x - derivative * dx
+        along_y = along_y - derivative * dy
+        along_z = along_z - derivative * dz
+    cdef double[3] adjoint = [sum4(along_x), sum4(along_y), sum4(along_z)]
+    add_point(gradient, centre, point, adjoint)
     return sum4(total) - 1  # the centre itself
 
 
-cdef inline void hand_back(const Strip* strip, Slopes slopes) noexcept nogil:
+cdef inline void hand_back(const Strip* strip, Gradient* gradient) noexcept nogil:
     """Add each image's derivatives to its point. The virial gathers apart, where it can stay in registers."""
-    cdef Found points = strip.points[0], pulls = strip.pulls[0]
-    cdef double virial[9]
+    cdef Found points = strip.points[0], adjoints = strip.adjoints[0]
+    cdef double[9] virial = [0, 0, 0, 0, 0, 0, 0, 0, 0]
     cdef double point[3]
-    cdef double pull[3]
+    cdef double adjoint[3]
     cdef int k
-    memset(virial, 0, sizeof(virial))
     for k in range(points.count):
         point[0], point[1], point[2] = points.x[k], points.y[k], points.z[k]
-        pull[0], pull[1], pull[2] = pulls.x[k], pulls.y[k], pulls.z[k]
-        add_point(Slopes(slopes.atoms, &virial[0]), points.index[k], point, pull)
+        adjoint[0], adjoint[1], adjoint[2] = adjoints.x[k], adjoints.y[k], adjoints.z[k]
+        add_to(row_for(gradient, points.index[k], 3), virial, point, adjoint)
     for k in range(9):
-        slopes.virial[k] += virial[k]
+        gradient.virial[k] += virial[k]
 
 
 cdef vectorised fill_coordination(
-    Strip* strip, const int[::1] centres, double[::1] out, Slopes slopes
+    Strip* strip, const int[::1] centres, double[::1] out, Gradient* gradient
 ) noexcept nogil:
     cdef Py_ssize_t first = 0, last, end, k
     cdef int row
@@ -228,23 +232,24 @@ cdef vectorised fill_coordination(
         if not lay_strip(strip, row, &centres[first], last - first):
             return
         for k in range(first, last):
-            out[k] = coordination(strip, centres[k], slopes)
+            begin_centre(gradient, k)
+            out[k] = coordination(strip, centres[k], gradient)
             if is_crowded(out[k] / 2, strip.radius):
                 strip.loose.trouble = CROWDED
                 return
-        hand_back(strip, slopes)
+        hand_back(strip, gradient)
         first = last
 
 
-def coordination_with_slopes(
-    grid, const int[::1] centres, double radius, bint halved, double[::1] out, double[:, ::1] gradient
+def coordination_with_gradient(
+    grid, const int[::1] centres, double radius, bint halved, double[::1] out, accumulator
 ):
     """Fill `out` and add to `gradient`, fastest for centres in the grid's order.
 
     If `halved`, a pair counts twice at one end and not at the other, so only sums over all points are right.
     """
     cdef const Cells* cells = cells_of(grid)
-    cdef Slopes slopes = slopes_in(gradient)
+    cdef Gradient* gradient = gradient_of(accumulator)
     cdef double per_width = REFINEMENT * cells.per_width[0], margin = 2 * radius + cells.width[0]
     cdef int bins = REFINEMENT * cells.shape[0] + <int> (2 * margin * per_width) + 1
     cdef int[::1] start = np.empty(bins + 2, np.intc)
@@ -252,7 +257,7 @@ def coordination_with_slopes(
     cdef Strip strip
     strip.cells, strip.radius, strip.halved, strip.start = cells, radius, halved, &start[0]
     strip.ruler = Ruler(cells.origin[0] - margin, per_width, bins - 1)
-    strip.loose, strip.points, strip.pulls = &lists[0], &lists[1], &lists[2]
+    strip.loose, strip.points, strip.adjoints = &lists[0], &lists[1], &lists[2]
     with nogil:
-        fill_coordination(&strip, centres, out, slopes)
+        fill_coordination(&strip, centres, out, gradient)
     end_searches(lists, 3)

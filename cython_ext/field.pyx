@@ -13,7 +13,7 @@ cdef struct Stencil:
     # The three nodes around a place, along one axis.
     Py_ssize_t node[3]
     double weight[3]
-    double slope[3]
+    double derivative[3]
 
 
 cdef inline void find_stencil(double place, Py_ssize_t size, Stencil* stencil) noexcept nogil:
@@ -28,7 +28,9 @@ cdef inline void find_stencil(double place, Py_ssize_t size, Stencil* stencil) n
     stencil.weight[0] = 0.5 * (0.5 - offset) * (0.5 - offset)
     stencil.weight[1] = 0.75 - offset * offset
     stencil.weight[2] = 0.5 * (0.5 + offset) * (0.5 + offset)
-    stencil.slope[0], stencil.slope[1], stencil.slope[2] = offset - 0.5, -2 * offset, offset + 0.5
+    stencil.derivative[0] = offset - 0.5
+    stencil.derivative[1] = -2 * offset
+    stencil.derivative[2] = offset + 0.5
 
 
 cdef inline (Stencil, Stencil, Stencil) stencils_at(
@@ -64,7 +66,7 @@ def deposit(const double[:, ::1] places, shape):
 
 
 cdef vectorised collect(
-    const float[:, :, ::1] grid, const double[:, ::1] places, double[::1] values, double[:, ::1] slopes
+    const float[:, :, ::1] grid, const double[:, ::1] places, double[::1] values, double[:, ::1] derivatives
 ) noexcept nogil:
     cdef Stencil x, y, z
     cdef Py_ssize_t point
@@ -78,17 +80,17 @@ cdef vectorised collect(
                 for k in range(3):
                     node = grid[x.node[i], y.node[j], z.node[k]]
                     along += z.weight[k] * node
-                    rise += z.slope[k] * node
+                    rise += z.derivative[k] * node
                 values[point] += x.weight[i] * y.weight[j] * along
-                slopes[0, point] += x.slope[i] * y.weight[j] * along
-                slopes[1, point] += x.weight[i] * y.slope[j] * along
-                slopes[2, point] += x.weight[i] * y.weight[j] * rise
+                derivatives[0, point] += x.derivative[i] * y.weight[j] * along
+                derivatives[1, point] += x.weight[i] * y.derivative[j] * along
+                derivatives[2, point] += x.weight[i] * y.weight[j] * rise
 
 
 def interpolate(const float[:, :, ::1] grid, const double[:, ::1] places):
-    """The grid's values (n,) at the places (3, n), and its slopes (3, n) per step."""
+    """The grid's values (n,) at the places (3, n), and its derivatives (3, n) per step."""
     cdef double[::1] values = np.zeros(places.shape[1])
-    cdef double[:, ::1] slopes = np.zeros((3, places.shape[1]))
+    cdef double[:, ::1] derivatives = np.zeros((3, places.shape[1]))
     with nogil:
-        collect(grid, places, values, slopes)
-    return np.asarray(values), np.asarray(slopes)
+        collect(grid, places, values, derivatives)
+    return np.asarray(values), np.asarray(derivatives)

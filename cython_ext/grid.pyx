@@ -1,13 +1,13 @@
 """Builds the cell list that search.pxd searches."""
 import numpy as np
 
-from libc.math cimport cbrt, floor
+from libc.math cimport NAN, cbrt, floor, sqrt
 from libc.string cimport memcpy
 
 from lanes cimport vectorised
 from search cimport (
     NO_MEMORY, Cells, Found, bin_of, cells_of, end_search, gather, keep_within, lattice_from, position_of,
-    reserve, scan, start_search, wrap,
+    reach_of, reserve, scan, start_search, widen_to_nearest, wrap,
 )
 
 # Bins are this much finer along x, where a search pays nothing for their number.
@@ -63,22 +63,41 @@ cdef class Grid:
     def address(self):
         return <size_t> &self.cells
 
-    def pairs(self, const int[::1] centres, double radius):
+    def pairs(self, const int[::1] centres, double radius, bint with_vectors=False):
         """The neighbours within `radius` of the given points of this grid, over all images.
 
-        Returns offsets, indices and distances; centre k owns entries offsets[k] to offsets[k + 1].
+        Returns offsets, indices, and distances or else vectors. Centre k owns entries offsets[k] to
+        offsets[k + 1].
         """
         cdef Py_ssize_t[::1] offsets = np.zeros(centres.shape[0] + 1, np.intp)
         cdef Found found = start_search(), listed = start_search()
         try:
             with nogil:
-                list_pairs(&self.cells, centres, radius, &found, &listed, offsets)
+                list_pairs(&self.cells, centres, radius, with_vectors, &found, &listed, offsets)
             indices = np.array(<int[:listed.count + 1]> listed.index)[:listed.count]
-            distances = np.sqrt(np.asarray(<double[:listed.count + 1]> listed.r2)[:listed.count])
-            return np.asarray(offsets), indices, distances
+            if not with_vectors:
+                return np.asarray(offsets), indices, np.sqrt(viewed(listed.r2, listed.count))
+            parts = (
+                viewed(listed.x, listed.count), viewed(listed.y, listed.count), viewed(listed.z, listed.count)
+            )
+            return np.asarray(offsets), indices, np.column_stack(parts)
         finally:
             end_search(&listed)
             end_search(&found)
+
+    def nearest(
+        self, const int[::1] centres, const int[::1] visits, int[:, ::1] indices, double[:, :, ::1] vectors,
+        double[:, ::1] distances,
+    ):
+        """Fill the rows `visits` with their centres' nearest neighbours in order, or with -1 and NaN."""
+        cdef Found found = start_search()
+        with nogil:
+            list_nearest(&self.cells, centres, visits, &found, indices, vectors, distances)
+        end_search(&found)
+
+
+cdef viewed(double* numbers, Py_ssize_t count):
+    return np.asarray(<double[:count + 1]> numbers)[:count]
 
 
 cdef Py_ssize_t choose_bins(Cells* cells, const double* extent, double spacing) noexcept:
@@ -127,7 +146,7 @@ cdef vectorised sort_into_bins(Cells* cells, const double[:, ::1] points, Py_ssi
 
 
 cdef vectorised list_pairs(
-    const Cells* cells, const int[::1] centres, double radius,
+    const Cells* cells, const int[::1] centres, double radius, bint with_vectors,
     Found* found, Found* listed, Py_ssize_t[::1] offsets,
 ) noexcept nogil:
     cdef double point[3]
@@ -143,8 +162,38 @@ cdef vectorised list_pairs(
             return
         memcpy(listed.index + listed.count, found.index, found.count * sizeof(int))
         memcpy(listed.r2 + listed.count, found.r2, found.count * sizeof(double))
+        if with_vectors:
+            memcpy(listed.x + listed.count, found.x, found.count * sizeof(double))
+            memcpy(listed.y + listed.count, found.y, found.count * sizeof(double))
+            memcpy(listed.z + listed.count, found.z, found.count * sizeof(double))
         listed.count += found.count
         offsets[k + 1] = listed.count
+
+
+cdef vectorised list_nearest(
+    const Cells* cells, const int[::1] centres, const int[::1] visits, Found* found, int[:, ::1] indices,
+    double[:, :, ::1] vectors, double[:, ::1] distances,
+) noexcept nogil:
+    cdef int wanted = indices.shape[1], row, k
+    cdef double reach = reach_of(wanted)
+    cdef double point[3]
+    cdef Py_ssize_t visit
+    for visit in range(visits.shape[0]):
+        row = visits[visit]
+        position_of(cells, centres[row], point)
+        gather(cells, point, reach, centres[row], found)
+        widen_to_nearest(cells, centres[row], reach, wanted, 0.0, found)
+        if found.trouble:
+            return
+        for k in range(wanted):
+            if k < found.count:
+                indices[row, k], distances[row, k] = found.index[k], sqrt(found.r2[k])
+                vectors[row, k, 0] = found.x[k]
+                vectors[row, k, 1] = found.y[k]
+                vectors[row, k, 2] = found.z[k]
+            else:
+                indices[row, k] = -1
+                distances[row, k] = vectors[row, k, 0] = vectors[row, k, 1] = vectors[row, k, 2] = NAN
 
 
 cdef inline int nearest_to(

@@ -49,7 +49,7 @@ cdef inline void solid_harmonics(
         real, imaginary = real * x - imaginary * y, real * y + imaginary * x
 
 
-cdef inline void harmonic_slopes(
+cdef inline void harmonic_gradients(
     const Harmonics* table, const double* xs, const double* ys, const double* zs,
     const double* weights, int stride, double* out,
 ) noexcept nogil:

@@ -10,9 +10,9 @@ cdef enum:
     KNOTS_PER_WIDTH = 256  # cubics between these are within 4e-13 of the normal distribution
     KNOTS = 2 * REACH * KNOTS_PER_WIDTH + 2
 
-# The cumulative normal distribution from -REACH, and its slope for a step of one knot.
+# The cumulative normal distribution from -REACH, and its derivative for a step of one knot.
 cdef double[KNOTS] cumulative
-cdef double[KNOTS] slope
+cdef double[KNOTS] derivative
 
 
 cdef void tabulate() noexcept:
@@ -21,7 +21,7 @@ cdef void tabulate() noexcept:
     for knot in range(KNOTS):
         x = <double> knot / KNOTS_PER_WIDTH - REACH
         cumulative[knot] = erfc(-x * M_SQRT1_2) / 2
-        slope[knot] = exp(-x * x / 2) / sqrt(2 * M_PI) / KNOTS_PER_WIDTH
+        derivative[knot] = exp(-x * x / 2) / sqrt(2 * M_PI) / KNOTS_PER_WIDTH
 
 
 tabulate()
@@ -32,7 +32,7 @@ cdef inline double mass_below(double x) noexcept nogil:
     cdef double place = min(max((x + REACH) * KNOTS_PER_WIDTH, 0.0), KNOTS - 2.0)
     cdef int knot = <int> place
     cdef double t = place - knot, rise = cumulative[knot + 1] - cumulative[knot]
-    cdef double bend = (1 - t) * (slope[knot] - rise) + t * (rise - slope[knot + 1])
+    cdef double bend = (1 - t) * (derivative[knot] - rise) + t * (rise - derivative[knot + 1])
     return cumulative[knot] + t * (rise + (1 - t) * bend)
 
 

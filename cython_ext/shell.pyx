@@ -1,11 +1,12 @@
 """The descriptors of a water's first shells of oxygens, from one search for each centre."""
 from libc.math cimport M_PI, NAN, cos, sqrt
 
+from hydrogen_bond cimport points_along
 from lanes cimport double4, load4, splat4, sum4, vectorised
 from search cimport (
     Cells, Found, cells_of, end_search, keep_within, position_of, scan, start_search, widen_to_nearest,
 )
-from slopes cimport Slopes, add_radial, slopes_in
+from gradient cimport Gradient, add_radial, begin_centre, gradient_of
 from switching cimport switched
 
 # Å. Takes in the fifth neighbour in both liquid and ice, so the search seldom has to widen.
@@ -21,8 +22,8 @@ cdef struct Job:
     double* cn
     double* n_hb
     double* zeta
-    Slopes s_k_slopes
-    Slopes d5_slopes
+    Gradient* s_k_gradient
+    Gradient* d5_gradient
     double lsi_cutoff
     double cn_radius
     double bond_length
@@ -44,9 +45,9 @@ cdef inline double tetrahedral_order(const Found* near) noexcept nogil:
     return 1 - 3.0 / 8 * total
 
 
-cdef inline double translational_order(const Found* near, int centre, Slopes slopes) noexcept nogil:
+cdef inline double translational_order(const Found* near, int centre, Gradient* gradient) noexcept nogil:
     cdef double r[4]
-    cdef double mean = 0, spread = 0, slope
+    cdef double mean = 0, spread = 0, derivative
     cdef int k
     if near.count < 4:
         return NAN
@@ -55,10 +56,10 @@ cdef inline double translational_order(const Found* near, int centre, Slopes slo
         mean += r[k] / 4
     for k in range(4):
         spread += (r[k] - mean) * (r[k] - mean)
-    if slopes.atoms:
+    if gradient:
         for k in range(4):
-            slope = (spread / (4 * mean) - (r[k] - mean)) / (6 * mean * mean)
-            add_radial(slopes, centre, near.index[k], near.x[k], near.y[k], near.z[k], slope / r[k])
+            derivative = (spread / (4 * mean) - (r[k] - mean)) / (6 * mean * mean)
+            add_radial(gradient, centre, near.index[k], near.x[k], near.y[k], near.z[k], derivative / r[k])
     return 1 - spread / (12 * mean * mean)
 
 
@@ -78,12 +79,12 @@ cdef inline double local_structure_index(const Found* near, double cutoff) noexc
     return variance / inside
 
 
-cdef inline double fifth_distance(const Found* near, int centre, Slopes slopes) noexcept nogil:
+cdef inline double fifth_distance(const Found* near, int centre, Gradient* gradient) noexcept nogil:
     if near.count < 5:
         return NAN
     cdef double r = sqrt(near.r2[4])
-    if slopes.atoms:
-        add_radial(slopes, centre, near.index[4], near.x[4], near.y[4], near.z[4], 1 / r)
+    if gradient:
+        add_radial(gradient, centre, near.index[4], near.x[4], near.y[4], near.z[4], 1 / r)
     return r
 
 
@@ -97,15 +98,9 @@ cdef inline double coordination(const Found* scanned, double radius) noexcept no
 
 cdef inline int donated(const Job* job, int donor, double x, double y, double z, double r2) noexcept nogil:
     """How many of a water's hydrogens point along (x, y, z) to within the bond angle."""
-    cdef const double* h
-    cdef double along
     cdef int k, bonds = 0
     for k in range(job.hydrogen_start[donor], job.hydrogen_start[donor + 1]):
-        h = job.hydrogen_vectors + 3 * <Py_ssize_t> k
-        along = h[0] * x + h[1] * y + h[2] * z
-        bonds += along * abs(along) > (
-            job.bond_cosine * abs(job.bond_cosine) * r2 * (h[0] * h[0] + h[1] * h[1] + h[2] * h[2])
-        )
+        bonds += points_along(job.hydrogen_vectors + 3 * <Py_ssize_t> k, x, y, z, r2, job.bond_cosine)
     return bonds
 
 
@@ -154,11 +149,13 @@ cdef vectorised describe_centres(
         if job.q_tet:
             job.q_tet[row] = tetrahedral_order(found)
         if job.s_k:
-            job.s_k[row] = translational_order(found, centre, job.s_k_slopes)
+            begin_centre(job.s_k_gradient, row)
+            job.s_k[row] = translational_order(found, centre, job.s_k_gradient)
         if job.lsi:
             job.lsi[row] = local_structure_index(found, job.lsi_cutoff)
         if job.d5:
-            job.d5[row] = fifth_distance(found, centre, job.d5_slopes)
+            begin_centre(job.d5_gradient, row)
+            job.d5[row] = fifth_distance(found, centre, job.d5_gradient)
         if bonding:
             hydrogen_bonds(job, found, centre, row)
 
@@ -169,7 +166,7 @@ cdef double* output(dict values, str name) except? NULL:
 
 
 def describe_shells(grid, const int[::1] centres, dict values, dict gradients, settings, hydrogens):
-    """Fill each named array of `values` for the centres, and add to the arrays of `gradients`."""
+    """Fill each named array of `values` for the centres, and add to the accumulators in `gradients`."""
     cdef const Cells* cells = cells_of(grid)
     cdef const int[::1] start
     cdef const double[:, ::1] vectors
@@ -177,8 +174,8 @@ def describe_shells(grid, const int[::1] centres, dict values, dict gradients, s
     job.q_tet, job.s_k, job.lsi = output(values, "q_tet"), output(values, "s_k"), output(values, "lsi")
     job.d5, job.cn = output(values, "d5"), output(values, "cn")
     job.n_hb, job.zeta = output(values, "n_hb"), output(values, "zeta")
-    job.s_k_slopes = slopes_in(gradients.get("s_k"))
-    job.d5_slopes = slopes_in(gradients.get("d5"))
+    job.s_k_gradient = gradient_of(gradients.get("s_k"))
+    job.d5_gradient = gradient_of(gradients.get("d5"))
     job.lsi_cutoff, job.cn_radius = settings.lsi_cutoff, settings.cn_radius
     job.bond_length, job.bond_cosine = settings.hb_length, cos(settings.hb_angle * M_PI / 180)
     if job.n_hb or job.zeta:

@@ -9,13 +9,13 @@ import numpy as np
 from libc.math cimport M_PI, NAN, sqrt
 from libc.string cimport memset
 
-from harmonics cimport Harmonics, harmonic_slopes, prepare_harmonics, solid_harmonics
+from harmonics cimport Harmonics, harmonic_gradients, prepare_harmonics, solid_harmonics
 from lanes cimport double4, load4, padded4, splat4, store4, sum4, vectorised
 from search cimport (
     CROWDED, Cells, Found, cells_of, end_search, gather, position_of, reach_of, sort_nearest, start_search,
     widen_to_nearest,
 )
-from slopes cimport Slopes, add_pair, slopes_in
+from gradient cimport Gradient, add_pair, begin_centre, gradient_of, row_for
 
 cdef enum:
     MOST = 1024  # neighbours with any weight
@@ -30,7 +30,7 @@ cpdef enum Stage:
     # The averaged q6 takes three passes.
     MOMENTS  # fills the moments
     AVERAGED  # gives the values, and the derivatives with respect to the weights and the moments
-    PULLED  # carries the latter back to the atoms
+    BACKWARD  # carries the latter back to the atoms
 
 
 cdef struct Soft:
@@ -113,7 +113,7 @@ cdef inline bint find_soft_nearest(
 
 cdef inline double tetrahedral_order(const Found* near, Soft* soft) noexcept nogil:
     """1 − 9/4 of the weighted mean of (cos φ + 1/3)² over the pairs."""
-    cdef double strain = 0, pairs = 0, offset, pull
+    cdef double strain = 0, pairs = 0, offset, adjoint
     cdef int j, k
     for j in range(soft.count):
         pairs += soft.weight[j] * (4 - soft.weight[j]) / 2
@@ -123,10 +123,10 @@ cdef inline double tetrahedral_order(const Found* near, Soft* soft) noexcept nog
             if k != j:
                 offset = near.x[j] * near.x[k] + near.y[j] * near.y[k] + near.z[j] * near.z[k] + 1.0 / 3
                 soft.by_weight[j] += soft.weight[k] * offset * offset
-                pull = -4.5 * soft.weight[j] * soft.weight[k] * offset / pairs
-                soft.by_direction[j][0] += pull * near.x[k]
-                soft.by_direction[j][1] += pull * near.y[k]
-                soft.by_direction[j][2] += pull * near.z[k]
+                adjoint = -4.5 * soft.weight[j] * soft.weight[k] * offset / pairs
+                soft.by_direction[j][0] += adjoint * near.x[k]
+                soft.by_direction[j][1] += adjoint * near.y[k]
+                soft.by_direction[j][2] += adjoint * near.z[k]
         strain += soft.weight[j] * soft.by_weight[j] / (2 * pairs)
     for j in range(soft.count):
         soft.by_weight[j] = -2.25 * (soft.by_weight[j] - strain * (4 - soft.weight[j])) / pairs
@@ -150,7 +150,7 @@ cdef inline void mean_moments(
         moments[m] = sum4(total[m]) / wanted
 
 
-cdef inline double invariant(const double* moments, double* pulls) noexcept nogil:
+cdef inline double invariant(const double* moments, double* adjoints) noexcept nogil:
     """√(4π/13 Σ_m q_6m²), and its derivatives with respect to the moments."""
     cdef double squares = 0, order
     cdef int m
@@ -158,12 +158,12 @@ cdef inline double invariant(const double* moments, double* pulls) noexcept nogi
         squares += moments[m] * moments[m]
     order = sqrt(4 * M_PI / 13 * squares)
     for m in range(ORDERS):
-        pulls[m] = order * moments[m] / squares if squares else 0.0
+        adjoints[m] = order * moments[m] / squares if squares else 0.0
     return order
 
 
 cdef inline void pull_back_moments(
-    const Harmonics* table, const Found* near, Soft* soft, int wanted, const double* pulls
+    const Harmonics* table, const Found* near, Soft* soft, int wanted, const double* adjoints
 ) noexcept nogil:
     """From derivatives with respect to the moments to those of the weights and directions."""
     cdef double weights[PLACES * 4]
@@ -172,25 +172,26 @@ cdef inline void pull_back_moments(
     cdef int first, m, j, axis
     memset(weights, 0, sizeof(weights))
     for m in range(ORDERS):
-        store4(weights + 4 * (FIRST + m), splat4(pulls[m] / wanted))
+        store4(weights + 4 * (FIRST + m), splat4(adjoints[m] / wanted))
     for first in range(0, soft.count, 4):
         total = splat4(0.0)
         for m in range(4 * FIRST, 4 * PLACES, 4):
             total += load4(weights + m) * load4(soft.harmonics + first * PLACES + m)
         store4(soft.by_weight + first, total)
-        harmonic_slopes(table, near.x + first, near.y + first, near.z + first, weights, 4, sideways)
+        harmonic_gradients(table, near.x + first, near.y + first, near.z + first, weights, 4, sideways)
         for j in range(4):
             for axis in range(3):
                 soft.by_direction[first + j][axis] = soft.weight[first + j] * sideways[4 * axis + j]
 
 
 cdef inline double averaged_order(
-    const Found* near, Soft* soft, int centre, int wanted, const double* moments, double* moment_pulls
+    const Found* near, Soft* soft, int centre, int wanted, const double* moments, Gradient* moment_adjoints
 ) noexcept nogil:
-    """q6 of the weighted mean of a centre's moments and its neighbours'. Adds to any `moment_pulls`."""
+    """q6 of the weighted mean of a centre's moments and its neighbours'. Adds to any `moment_adjoints`."""
     cdef double mean[ORDERS]
-    cdef double pulls[ORDERS]
+    cdef double adjoints[ORDERS]
     cdef double order
+    cdef double* sums
     cdef Py_ssize_t own = ORDERS * <Py_ssize_t> centre, other
     cdef int j, m
     for m in range(ORDERS):
@@ -199,27 +200,31 @@ cdef inline double averaged_order(
         other = ORDERS * <Py_ssize_t> near.index[j]
         for m in range(ORDERS):
             mean[m] += soft.weight[j] * moments[other + m] / (wanted + 1)
-    order = invariant(mean, pulls)
-    if moment_pulls:
+    order = invariant(mean, adjoints)
+    if moment_adjoints:
+        sums = row_for(moment_adjoints, centre, ORDERS)
         for m in range(ORDERS):
-            pulls[m] /= wanted + 1
-            moment_pulls[own + m] += pulls[m]
+            adjoints[m] /= wanted + 1
+            sums[m] += moment_adjoints.weight * adjoints[m]
         for j in range(soft.count):
             other = ORDERS * <Py_ssize_t> near.index[j]
+            sums = row_for(moment_adjoints, near.index[j], ORDERS)
             soft.by_weight[j] = 0
             memset(soft.by_direction[j], 0, 3 * sizeof(double))
             for m in range(ORDERS):
-                soft.by_weight[j] += pulls[m] * moments[other + m]
-                moment_pulls[other + m] += soft.weight[j] * pulls[m]
+                soft.by_weight[j] += adjoints[m] * moments[other + m]
+                sums[m] += moment_adjoints.weight * soft.weight[j] * adjoints[m]
     return order
 
 
-cdef inline void add_slopes(const Found* near, const Soft* soft, int centre, Slopes slopes) noexcept nogil:
+cdef inline void add_derivatives(
+    const Found* near, const Soft* soft, int centre, Gradient* gradient
+) noexcept nogil:
     """A neighbour that moves out loses weight, which the radius hands on to the others."""
     cdef double handed_on = 0, total_rate = 0, along, outward
     cdef double unit[3]
     cdef double vector[3]
-    cdef double slope[3]
+    cdef double derivative[3]
     cdef int k, axis
     for k in range(soft.count):
         handed_on += soft.rate[k] * soft.by_weight[k]
@@ -233,16 +238,16 @@ cdef inline void add_slopes(const Found* near, const Soft* soft, int centre, Slo
         outward = soft.rate[k] * (handed_on - soft.by_weight[k]) - along / soft.r[k]
         for axis in range(3):
             vector[axis] = soft.r[k] * unit[axis]
-            slope[axis] = soft.by_direction[k][axis] / soft.r[k] + outward * unit[axis]
-        add_pair(slopes, centre, near.index[k], vector, slope)
+            derivative[axis] = soft.by_direction[k][axis] / soft.r[k] + outward * unit[axis]
+        add_pair(gradient, centre, near.index[k], vector, derivative)
 
 
 cdef vectorised run_stage(
     Stage stage, const Cells* cells, const Harmonics* table, const int[::1] centres, int wanted, double fade,
-    Found* near, Soft* soft, double[::1] out, Slopes slopes, double* moments, double* moment_pulls,
+    Found* near, Soft* soft, double[::1] out, Gradient* gradient, double* moments, Gradient* moment_adjoints,
 ) noexcept nogil:
     cdef double own[ORDERS]
-    cdef double pulls[ORDERS]
+    cdef double adjoints[ORDERS]
     cdef Py_ssize_t row, place
     for row in range(centres.shape[0]):
         place = ORDERS * <Py_ssize_t> centres[row]
@@ -251,41 +256,44 @@ cdef vectorised run_stage(
                 return
             out[row] = NAN
             continue
+        begin_centre(gradient, row)
+        begin_centre(moment_adjoints, row)
         if stage == Stage.TETRAHEDRAL:
             out[row] = tetrahedral_order(near, soft)
         elif stage == Stage.AVERAGED:
-            out[row] = averaged_order(near, soft, centres[row], wanted, moments, moment_pulls)
+            out[row] = averaged_order(near, soft, centres[row], wanted, moments, moment_adjoints)
         else:
             mean_moments(table, near, soft, wanted, moments + place if stage == Stage.MOMENTS else &own[0])
             if stage == Stage.SIXFOLD:
-                out[row] = invariant(own, pulls)
-            if slopes.atoms:
+                out[row] = invariant(own, adjoints)
+            if gradient:
                 pull_back_moments(
-                    table, near, soft, wanted, &pulls[0] if stage == Stage.SIXFOLD else moment_pulls + place
+                    table, near, soft, wanted, &adjoints[0] if stage == Stage.SIXFOLD else moments + place
                 )
-        if slopes.atoms:
-            add_slopes(near, soft, centres[row], slopes)
+        if gradient:
+            add_derivatives(near, soft, centres[row], gradient)
 
 
 def smooth_order(
     Stage stage, grid, const int[::1] centres, int wanted, double fade, double[::1] out,
-    double[:, ::1] gradient, double[:, ::1] moments=None, double[:, ::1] moment_pulls=None,
+    accumulator, double[:, ::1] moments=None, moment_adjoints=None,
 ):
-    """Fill `out` over `wanted` neighbours, and add to any `gradient`.
+    """Fill `out` over `wanted` neighbours, and add to any `accumulator`.
 
-    `moments` and `moment_pulls` have 13 columns for each point of the grid.
+    `moments` has 13 columns for each point of the grid. The stage AVERAGED adds their adjoints to a second
+    accumulator, and BACKWARD takes those in the place of `moments`.
     """
     cdef const Cells* cells = cells_of(grid)
-    cdef Slopes slopes = slopes_in(gradient)
+    cdef Gradient* gradient = gradient_of(accumulator)
     cdef double[::1] room = np.empty(sizeof(Soft) // 8)
     cdef double* moment_data = NULL if moments is None else &moments[0, 0]
-    cdef double* pull_data = NULL if moment_pulls is None else &moment_pulls[0, 0]
+    cdef Gradient* moment_sums = gradient_of(moment_adjoints)
     cdef Harmonics table
     prepare_harmonics(&table, 6)
     cdef Found near = start_search()
     with nogil:
         run_stage(
-            stage, cells, &table, centres, wanted, fade, &near, <Soft*> &room[0], out, slopes, moment_data,
-            pull_data,
+            stage, cells, &table, centres, wanted, fade, &near, <Soft*> &room[0], out, gradient, moment_data,
+            moment_sums,
         )
     end_search(&near)

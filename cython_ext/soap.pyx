@@ -8,10 +8,10 @@ from waterprint._kernels.memory import aligned_zeros
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
-from harmonics cimport Harmonics, harmonic_slopes, prepare_harmonics, solid_harmonics
+from harmonics cimport Harmonics, harmonic_gradients, prepare_harmonics, solid_harmonics
 from lanes cimport double4, load4, splat4, store4, sum4, vectorised
 from search cimport Cells, Found, cells_of, end_searches, gather, start_search, wrap
-from slopes cimport Slopes, add_pair, slopes_in
+from gradient cimport Gradient, add_pair, begin_centre, gradient_of
 
 cdef enum:
     TILE_ROWS = 3
@@ -26,7 +26,7 @@ cdef struct Work:
     Harmonics harmonics
     const Cells* species[2]
     int species_count
-    const double* table  # [l][knot][value, slope × spacing][n]
+    const double* table  # [l][knot][value, derivative × spacing][n]
     int knots
     double spacing
     double cutoff
@@ -39,7 +39,7 @@ cdef struct Work:
     double* angular  # [lm][neighbour]
     double* radial  # [neighbour][n], for one l
     double* coefficients  # [species][lm][n]
-    double* coefficient_slopes
+    double* coefficient_adjoints
     double* square  # [n][n']
     double* spectrum
 
@@ -65,16 +65,18 @@ cdef inline void add_tile(
             store4(out + i * out_row + 4 * j, total[i][j])
 
 
-cdef inline int hermite_weights(const Work* work, double r, double* values, double* slopes) noexcept nogil:
-    """The weights of the four table rows from the returned knot on, for a value and for its slope."""
+cdef inline int hermite_weights(
+    const Work* work, double r, double* values, double* derivatives
+) noexcept nogil:
+    """The weights of the four table rows from the returned knot on, for a value and for its derivative."""
     cdef double place = r / work.spacing
     cdef int knot = <int> place
     cdef double t = place - knot, u = 1 - t
     values[0], values[1] = (1 + 2 * t) * u * u, t * u * u
     values[2], values[3] = (1 + 2 * u) * t * t, -u * t * t
-    if slopes:
-        slopes[0], slopes[1] = -6 * t * u / work.spacing, u * (1 - 3 * t) / work.spacing
-        slopes[2], slopes[3] = -slopes[0], t * (1 - 3 * u) / work.spacing
+    if derivatives:
+        derivatives[0], derivatives[1] = -6 * t * u / work.spacing, u * (1 - 3 * t) / work.spacing
+        derivatives[2], derivatives[3] = -derivatives[0], t * (1 - 3 * u) / work.spacing
     return knot
 
 
@@ -201,24 +203,24 @@ cdef vectorised fill_spectra(
 
 
 cdef inline void pull_back_spectrum(Work* work) noexcept nogil:
-    """From slopes with respect to the spectrum, which it now holds, to those of the coefficients."""
-    cdef const double* slope = work.spectrum
+    """From derivatives with respect to the spectrum, which it now holds, to those of the coefficients."""
+    cdef const double* derivative = work.spectrum
     cdef int width = work.width, one, other, l, n, k, m, side
     cdef double* transposed = work.square + width * width
     cdef const double* source
     cdef double* target
-    memset(work.coefficient_slopes, 0, work.species_count * work.block * sizeof(double))
+    memset(work.coefficient_adjoints, 0, work.species_count * work.block * sizeof(double))
     for one in range(work.species_count):
         for other in range(one, work.species_count):
             for l in range(work.degrees):
                 memset(work.square, 0, 2 * width * width * sizeof(double))
                 for n in range(work.n_max):
                     for k in range(n if one == other else 0, work.n_max):
-                        work.square[n * width + k] = transposed[k * width + n] = slope[0]
-                        slope += 1
+                        work.square[n * width + k] = transposed[k * width + n] = derivative[0]
+                        derivative += 1
                 for side in range(2):
                     source = degree_of(work, work.coefficients, other if side else one, l)
-                    target = degree_of(work, work.coefficient_slopes, one if side else other, l)
+                    target = degree_of(work, work.coefficient_adjoints, one if side else other, l)
                     for m from 0 <= m < 2 * l + 1 by TILE_ROWS:
                         for k from 0 <= k < width by TILE_WIDTH:
                             add_tile(
@@ -228,17 +230,17 @@ cdef inline void pull_back_spectrum(Work* work) noexcept nogil:
 
 
 cdef inline void pull_back_expansion(
-    Work* work, int species, const Found* near, Slopes slopes, int centre, int first_atom
+    Work* work, int species, const Found* near, Gradient* gradient, int centre, int first_atom
 ) noexcept nogil:
-    """From slopes with respect to one species' coefficients to those of its atoms, four at a time."""
+    """From derivatives with respect to one species' coefficients to those of its atoms, four at a time."""
     cdef double values[4]
     cdef double rates[4]
     cdef double outward[4]
     cdef double sideways[12]
     cdef double vector[3]
-    cdef double slope[3]
+    cdef double derivative[3]
     cdef double* weights = work.angular + 4
-    cdef const double* pulls
+    cdef const double* adjoints
     cdef double4 by_value, by_rate, total
     cdef double r
     cdef int width = work.width, first, count, j, knot, l, row, n, axis
@@ -252,24 +254,48 @@ cdef inline void pull_back_expansion(
             for l in range(work.degrees):
                 interpolate(table_of(work, l), width, knot, values, work.radial)
                 interpolate(table_of(work, l), width, knot, rates, work.radial + width)
-                pulls = degree_of(work, work.coefficient_slopes, species, l)
+                adjoints = degree_of(work, work.coefficient_adjoints, species, l)
                 for row in range(l * l, (l + 1) * (l + 1)):
                     by_value = by_rate = splat4(0.0)
                     for n in range(0, width, 4):
-                        by_value += load4(pulls + n) * load4(work.radial + n)
-                        by_rate += load4(pulls + n) * load4(work.radial + width + n)
+                        by_value += load4(adjoints + n) * load4(work.radial + n)
+                        by_rate += load4(adjoints + n) * load4(work.radial + width + n)
                     weights[row * BATCH + j] = sum4(by_value)
                     total += by_rate * splat4(work.angular[row * BATCH + j])
-                    pulls += width
+                    adjoints += width
             outward[j] = sum4(total) / r if r > 0 else 0.0
-        harmonic_slopes(
+        harmonic_gradients(
             &work.harmonics, near.x + first, near.y + first, near.z + first, weights, BATCH, sideways
         )
         for j in range(count):
             vector[0], vector[1], vector[2] = near.x[first + j], near.y[first + j], near.z[first + j]
             for axis in range(3):
-                slope[axis] = sideways[4 * axis + j] + outward[j] * vector[axis]
-            add_pair(slopes, centre, first_atom + near.index[first + j], vector, slope)
+                derivative[axis] = sideways[4 * axis + j] + outward[j] * vector[axis]
+            add_pair(gradient, centre, first_atom + near.index[first + j], vector, derivative)
+
+
+cdef inline void pull_back(Work* work, const Found* found, int centre, Gradient* gradient) noexcept nogil:
+    """The backward pass of the latest centre, from the adjoints of its spectrum in `work.spectrum`."""
+    cdef int oxygen = work.species_count - 1, species
+    pull_back_spectrum(work)
+    for species in range(work.species_count):
+        pull_back_expansion(
+            work, species, found + species, gradient, centre,
+            0 if species == oxygen else work.species[oxygen].count,
+        )
+
+
+cdef vectorised pull_back_centres(
+    Work* work, const double[:, ::1] points, const int[::1] centres, const double[:, ::1] adjoints,
+    Found* found, Gradient* gradient,
+) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(centres.shape[0]):
+        spectrum_at(work, &points[centres[row], 0], found, work.spectrum)
+        if found[0].trouble or found[1].trouble:
+            return
+        memcpy(work.spectrum, &adjoints[row, 0], work.features * sizeof(double))
+        pull_back(work, found, centres[row], gradient)
 
 
 cdef inline double squared_gap(
@@ -290,10 +316,10 @@ cdef inline double squared_gap(
 
 cdef vectorised fill_distances(
     Work* work, const double[:, ::1] points, const int[::1] centres, const double* reference, Found* found,
-    double[::1] out, Slopes slopes,
+    double[::1] out, Gradient* gradient,
 ) noexcept nogil:
     """√(1 − cosine) is the distance between the unit vectors over √2, which keeps small values exact."""
-    cdef int oxygen = work.species_count - 1, k, species
+    cdef int k
     cdef double* spectrum = work.spectrum
     cdef double scale, distance, cosine
     cdef Py_ssize_t row
@@ -303,16 +329,12 @@ cdef vectorised fill_distances(
             return
         scale = 1 / sqrt(squared_gap(spectrum, 1.0, reference, 0.0, work.features))
         out[row] = distance = sqrt(squared_gap(spectrum, scale, reference, 1.0, work.features) / 2)
-        if slopes.atoms and distance > 0:
+        if gradient and distance > 0:
             cosine = 1 - distance * distance
             for k in range(work.features):
                 spectrum[k] = (cosine * scale * spectrum[k] - reference[k]) * (scale / (2 * distance))
-            pull_back_spectrum(work)
-            for species in range(work.species_count):
-                pull_back_expansion(
-                    work, species, found + species, slopes, centres[row],
-                    0 if species == oxygen else work.species[oxygen].count,
-                )
+            begin_centre(gradient, row)
+            pull_back(work, found, centres[row], gradient)
 
 
 cdef class Expansion:
@@ -336,7 +358,7 @@ cdef class Expansion:
         work.angular = self.scratch((work.degrees * work.degrees + 2) * BATCH)
         work.radial = self.scratch(BATCH * work.width)
         work.coefficients = self.scratch(count * work.block)
-        work.coefficient_slopes = self.scratch(count * work.block)
+        work.coefficient_adjoints = self.scratch(count * work.block)
         work.square = self.scratch(2 * work.width * work.width)
         work.spectrum = self.scratch(work.features + PADDING)
 
@@ -352,15 +374,26 @@ cdef class Expansion:
             fill_spectra(&self.work, centres, found, out)
         end_searches(found, 2)
 
+    def pull_back(
+        self, const double[:, ::1] oxygens, const int[::1] centres, const double[:, ::1] adjoints, accumulator
+    ):
+        """Add the gradient of Σ adjoints · spectra. The accumulator lists the oxygens, then the hydrogens."""
+        cdef Gradient* gradient = gradient_of(accumulator)
+        assert adjoints.shape[0] == centres.shape[0] and adjoints.shape[1] == self.work.features
+        cdef Found[2] found = [start_search(), start_search()]
+        with nogil:
+            pull_back_centres(&self.work, oxygens, centres, adjoints, found, gradient)
+        end_searches(found, 2)
+
     def distances(
         self, const double[:, ::1] oxygens, const int[::1] centres, const double[::1] reference,
-        double[::1] out, double[:, ::1] gradient,
+        double[::1] out, accumulator,
     ):
-        """Each centre's distance to a unit vector. `gradient` lists the oxygens, then the hydrogens."""
+        """Each centre's distance to a unit vector, with its gradient from the same pass if asked."""
         cdef double* padded = self.scratch(self.work.features + PADDING)
-        cdef Slopes slopes = slopes_in(gradient)
+        cdef Gradient* gradient = gradient_of(accumulator)
         memcpy(padded, &reference[0], self.work.features * sizeof(double))
         cdef Found[2] found = [start_search(), start_search()]
         with nogil:
-            fill_distances(&self.work, oxygens, centres, padded, found, out, slopes)
+            fill_distances(&self.work, oxygens, centres, padded, found, out, gradient)
         end_searches(found, 2)

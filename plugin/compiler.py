@@ -8,13 +8,17 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from platformdirs import user_cache_path
+
 from waterprint import __version__
 from waterprint.cache import cache_folder
 from waterprint.errors import WaterprintError
+from waterprint.locks import has_flock
 
 SOURCES = Path(__file__).parent / "native"
 # Python may hold a pointer into the library for as long as the process lives.
@@ -36,16 +40,42 @@ def built(build: Build) -> Path:
     """The folder that holds the build's libraries. Several ranks may ask at once."""
     macros = {**build.macros, **_python_macros(), "WATERPRINT_VERSION": __version__}
     sources = [path.read_bytes() for path in sorted(SOURCES.iterdir())]
-    digest = hashlib.sha256(repr((build.flags, build.stamp, macros, sources)).encode()).hexdigest()[:12]
+    digest = hashlib.sha256(
+        repr((build.compiler, build.flags, build.stamp, macros, sources)).encode()
+    ).hexdigest()[:12]
     folder = cache_folder() / "plugins" / f"{build.host}-{digest}"
     if not folder.is_dir():
-        from filelock import FileLock
-
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"), TemporaryDirectory(dir=folder.parent) as scratch:
+        with _one_at_a_time(folder), TemporaryDirectory(dir=folder.parent) as scratch:
             if not folder.is_dir():
-                _compile(build, macros, Path(scratch) / "draft").rename(folder)
-    return folder
+                draft = _compile(build, macros, Path(scratch) / "draft")
+                with suppress(OSError):  # another process was quicker
+                    draft.rename(folder)
+    return _with_no_colon(folder)
+
+
+def _one_at_a_time(folder: Path) -> AbstractContextManager:
+    """This only saves work, so where there are no locks, every rank compiles."""
+    from filelock import FileLock
+
+    lock_file = Path(f"{folder}.lock")
+    lock_file.touch()
+    return FileLock(lock_file) if has_flock(lock_file) else nullcontext()
+
+
+def _with_no_colon(folder: Path) -> Path:
+    """LAMMPS splits its list of plugin folders at each colon, so such a folder is reached through a link."""
+    if os.pathsep not in str(folder):
+        return folder
+    link = user_cache_path("waterprint") / "links" / hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]
+    if os.pathsep in str(link):
+        raise WaterprintError(
+            f"LAMMPS cannot load from {folder}: set WATERPRINT_CACHE to a path with no colon"
+        )
+    link.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        link.symlink_to(folder)
+    return link
 
 
 def _compile(build: Build, macros: Mapping[str, str | int], folder: Path) -> Path:

@@ -5,8 +5,8 @@ import sys
 from itertools import count
 from pathlib import Path
 
+from waterprint.bounds import checked
 from waterprint.commands.options import Output
-from waterprint.errors import WaterprintError
 
 from .report import write_report
 
@@ -25,8 +25,7 @@ def demo(*, output: Output = None, duration: float = 30.0) -> None:
     duration
         Picoseconds to record.
     """
-    if not 0 < duration <= 1e6:
-        raise WaterprintError(f"the duration must be above 0 and at most a million ps, not {duration}")
+    checked("the duration", duration, 0.001, 1e6)
     names = (Path("waterprint-demo" + f"-{number}" * (number > 1)) for number in count(1))
     folder = output or next(name for name in names if not name.exists())
     print(f"Simulating {MOLECULES} molecules of TIP4P/2005 water for {duration:g} ps in {folder}", flush=True)

@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from waterprint.descriptors.table import DESCRIPTORS
+from waterprint.descriptors.columns import Column
 from waterprint.store.run import Run
-from waterprint.store.summary import descriptor_table, facts, histogram, summary_label
+from waterprint.store.summary import descriptor_table, facts, histogram
 
 from .page import Section
-from .plotting import COLOURS, new_panels
+from .plotting import COLOURS, literal, new_panels
 
 MOST_VALUES = 500_000  # in a distribution, from frames spread over the run
 
@@ -23,10 +23,10 @@ def sections(run: Run) -> list[Section]:
     if not len(run) or not run.names:
         return [about]
     timed = np.isfinite(run.times).all()
-    series = {name: run.mean(name) for name in run.names}
-    picked = slice(None, None, 1 + len(run) * len(run.rows) // MOST_VALUES)
+    series = {run.column(name): run.mean(name) for name in run.names}
+    picked = slice(None, None, 1 + len(run) * run.width // MOST_VALUES)
     selected = run.selected[picked]
-    histograms = {name: histogram(name, run[name][picked][selected], 60) for name in run.names}
+    histograms = {column: histogram(column, run[column.name][picked][selected], 60) for column in series}
     return [
         about,
         Section(
@@ -45,24 +45,24 @@ def sections(run: Run) -> list[Section]:
     ]
 
 
-def _series_figure(clock: np.ndarray, clock_label: str, series: Mapping[str, np.ndarray]) -> Figure:
+def _series_figure(clock: np.ndarray, clock_label: str, series: Mapping[Column, np.ndarray]) -> Figure:
     figure, panels = _panels(len(series))
-    for panel, (name, values) in zip(panels, series.items(), strict=True):
+    for panel, (column, values) in zip(panels, series.items(), strict=True):
         panel.plot(clock, values, linewidth=0.8, marker="." if len(clock) < 20 else "")
         panel.set_xlabel(clock_label)
-        panel.set_title(summary_label(name), fontsize=9)
+        panel.set_title(literal(column.summary_label), fontsize=9)
         panel.ticklabel_format(axis="y", useOffset=False)
     return figure
 
 
-def _distribution_figure(histograms: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
+def _distribution_figure(histograms: Mapping[Column, tuple[np.ndarray, np.ndarray]]) -> Figure:
     figure, panels = _panels(len(histograms))
-    for panel, (name, (shares, edges)) in zip(panels, histograms.items(), strict=True):
+    for panel, (column, (shares, edges)) in zip(panels, histograms.items(), strict=True):
         panel.stairs(100 * shares, edges, fill=True, color=COLOURS[0])
-        panel.set_title(DESCRIPTORS[name].label, fontsize=9)
+        panel.set_title(literal(column.label), fontsize=9)
         panel.set_ylabel("%")
         panel.ticklabel_format(axis="x", useOffset=False)
-        if classes := DESCRIPTORS[name].classes:
+        if classes := list(map(literal, column.classes)):
             panel.set_xticks(range(len(classes)), classes, rotation=45, ha="right")
         else:
             panel.xaxis.set_major_locator(MaxNLocator(3, integer=edges[1] - edges[0] == 1))

@@ -59,5 +59,6 @@ def save_figure(figure: Figure, stem: str | PathLike[str]) -> Path:
     png = Path(f"{stem}.png")
     png.write_bytes(png_bytes(figure))
     with matplotlib.rc_context({"pdf.fonttype": 42}):
-        figure.savefig(png.with_suffix(".pdf"))
+        # With no date, the same figure is the same file, and needs no backup.
+        figure.savefig(png.with_suffix(".pdf"), metadata={"CreationDate": None})
     return png

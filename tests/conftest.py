@@ -1,11 +1,18 @@
 import os
+import signal
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import lammps_runs
 import pytest
 import systems
+
+from waterprint.commands.main import main
+
+# A shell ignores Ctrl-C for its background jobs, and the programs that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def folder_from(variable, reason):
@@ -58,6 +65,20 @@ def command(tmp_path):
         assert (done.returncode != 0) == fails, done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr
         return done.stderr if fails else done.stdout
+
+    return run
+
+
+@pytest.fixture
+def exit_of(monkeypatch):
+    """Runs `waterprint` in this process, which spares the imports, and returns its error or 0."""
+
+    def run(words):
+        monkeypatch.setattr("sys.argv", ["waterprint", *words.split()])
+        monkeypatch.setattr("warnings.formatwarning", warnings.formatwarning)
+        with pytest.raises(SystemExit) as end:
+            main()
+        return end.value.code or 0
 
     return run
 

@@ -1,5 +1,6 @@
 """Small frames of each awkward kind. Atoms come as O, H, H unless `scrambled`."""
 
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
@@ -7,7 +8,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 import waterprint as wp
-from waterprint.descriptors.ice_distance import ideal_ice
+from waterprint.descriptors.families.ice_distance import ideal_ice
+from waterprint.store.plan import Plan
+from waterprint.store.recording import Recording
 
 DATA = Path(__file__).parent / "data"
 
@@ -85,6 +88,18 @@ def scrambled(frame, seed=0):
         (frame.positions + images @ frame.cell)[order], frame.cell, frame.elements[order], frame.pbc
     )
     return moved, np.searchsorted(frame.water.oxygens, order[frame.elements[order] == "O"])
+
+
+def write_run(path, frames, names, steps=1, interval=1.0, rows=None, **keywords):
+    """A run of these frames, `steps` and `interval` ps apart. All have the first one's water."""
+    rows = np.asarray(range(len(frames[0].water)) if rows is None else rows, np.intc)
+    with closing(Recording(Plan.of(names, keywords), path, False, lambda _: None)) as recording:
+        for index, frame in enumerate(frames):
+            recording.describe(
+                frames[0].moved(frame.positions, frame.cell, steps * index, interval * index), rows
+            )
+            recording.store()
+    return path
 
 
 def replicated(frame, copies):

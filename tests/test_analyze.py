@@ -60,10 +60,10 @@ def command_line(*words):
 
 def test_the_file_holds_what_describe_gives(dump, tmp_path, capsys):
     analyze([dump], output=tmp_path / "run.h5md", reading=Reading(start=1, stride=2, timestep=0.002))
-    assert "64 water molecules among 192 atoms; by geometry (oxygen is 2)" in capsys.readouterr().err
+    assert "64 water molecules among 192 atoms; no solutes; cell 12.42" in capsys.readouterr().err
     with wp.open(tmp_path / "run.h5md") as run:
         assert (run.steps.tolist(), run.times.tolist()) == ([100, 300, 500], [0.2, 0.6, 1.0])
-        assert run.header.oxygen_ids[:2].tolist() == [5, 14]
+        assert run.ids[0, :2].tolist() == [5, 14]
         assert len(run.names) == 8
         for name, values in wp.describe(RUN[3], run.names).items():
             assert run[name][1] == pytest.approx(values, abs=1e-3), name
@@ -98,7 +98,7 @@ def test_our_own_file_is_recomputed_with_other_settings(dump, tmp_path):
     analyze([first], output=second, settings=["lsi_cutoff=4.5"])
     with wp.open(first) as old, wp.open(second) as new:
         np.testing.assert_array_equal(new["cn"][:], old["cn"][:])
-        np.testing.assert_array_equal(new.header.ids, old.header.ids)
+        np.testing.assert_array_equal(new.frame(0).ids, old.frame(0).ids)
         assert new["lsi"][2] == pytest.approx(wp.describe(old.frame(2), ["lsi"], lsi_cutoff=4.5)["lsi"])
         assert not np.allclose(new["lsi"][2], old["lsi"][2])
 

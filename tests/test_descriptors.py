@@ -1,5 +1,8 @@
 """Each descriptor against an independent reference, and under the changes that must leave it alone."""
 
+import itertools
+import re
+
 import freud
 import numpy as np
 import pytest
@@ -9,11 +12,11 @@ from scipy.spatial import ConvexHull, Voronoi
 from scipy.spatial.transform import Rotation
 
 import waterprint as wp
-from waterprint.descriptors.ice_distance import ideal_ice
-from waterprint.descriptors.table import DESCRIPTORS
+from waterprint.descriptors.families.ice_distance import ideal_ice
+from waterprint.descriptors.registry import built_in
 
 SHELL = ["q_tet", "s_k", "lsi", "d5", "cn", "n_hb", "zeta"]
-LOCAL = [name for name in DESCRIPTORS if name not in ("depth", "layer", "ice_cluster")]
+LOCAL = [name for name in built_in() if not re.fullmatch("depth|layer|ice_cluster|[xyz]|cos_.*", name)]
 
 
 def assert_same(ours, theirs, rows=slice(None), tolerance=1e-9):
@@ -175,15 +178,56 @@ def test_replication_and_threads_change_nothing(system, monkeypatch):
 
 def test_rows_pick_molecules_but_not_neighbours():
     frame, rows = systems.slab(), [200, 3, 0, 3]
-    assert_same(wp.describe(frame, DESCRIPTORS, rows=rows), wp.describe(frame, DESCRIPTORS), rows)
+    assert_same(wp.describe(frame, built_in(), rows=rows), wp.describe(frame, built_in()), rows)
     assert wp.describe(frame, rows=[])["q_tet"].shape == (0,)
+
+
+@pytest.mark.parametrize("system", ["skewed", "thin", "film"])
+def test_hydrogen_bonds_are_those_of_a_search_over_all_images(system):
+    frame = systems.scrambled(getattr(systems, system)())[0]
+    found, oxygens = wp.hydrogen_bonds(frame, hb_angle=35), frame.positions[frame.water.oxygens]
+    np.testing.assert_allclose(
+        oxygens[found.acceptors] + found.shifts @ frame.cell - oxygens[found.donors], found.vectors, atol=1e-9
+    )
+    whole = getattr(systems, system)()
+    molecules, expected = systems.molecules_of(whole), []
+    for shift in itertools.product(*((-2, -1, 0, 1, 2) if axis else (0,) for axis in whole.pbc)):
+        vectors = molecules[None, :, 0] + np.array(shift) @ whole.cell - molecules[:, None, 0]
+        lengths = np.linalg.norm(vectors, axis=2)
+        for bond in (molecules[:, 1:] - molecules[:, :1]).transpose(1, 0, 2):
+            limit = np.cos(np.radians(35)) * lengths * np.linalg.norm(bond, axis=1)[:, None]
+            is_bond = (np.vecdot(vectors, bond[:, None]) > limit) & (lengths < 3.5)
+            expected += [(*pair, *shift) for pair in np.argwhere(is_bond).tolist()]
+    direct = wp.hydrogen_bonds(whole, hb_angle=35)
+    assert sorted(map(tuple, np.c_[direct.donors, direct.acceptors, direct.shifts].tolist())) == sorted(
+        expected
+    )
+    assert (len(found), (direct.hydrogens // 3).tolist()) == (len(expected), direct.donors.tolist())
+
+
+def test_orientations_at_a_flat_surface():
+    ice = systems.replicated(systems.ice(), (1, 1, 2))
+    molecules = systems.molecules_of(ice)
+    molecules = molecules - np.rint((molecules - molecules[:, :1]) @ ice.duals.T) @ ice.cell
+    frame = systems.of_molecules(molecules, ice.cell * [1, 1, 2])
+    values = wp.describe(frame, ["cos_dipole", "cos_oh_up", "cos_oh_down", "layer", "z"])
+    heights = molecules[:, 0, 2]
+    np.testing.assert_allclose(values["z"], heights % frame.cell[2, 2])
+    bonds, top = molecules[:, 1:] - molecules[:, :1], values["layer"] == 1
+    outward = np.sign(heights - heights.mean())
+    cosines = outward[:, None] * bonds[:, :, 2] / np.linalg.norm(bonds, axis=2)
+    dipoles = outward * bonds.sum(axis=1)[:, 2] / np.linalg.norm(bonds.sum(axis=1), axis=1)
+    assert top.sum() > 50
+    expected = {"cos_dipole": dipoles, "cos_oh_up": cosines.max(axis=1), "cos_oh_down": cosines.min(axis=1)}
+    for name, cosine in expected.items():
+        np.testing.assert_allclose(values[name][top], cosine[top], atol=0.2)  # the surface is not quite flat
 
 
 def test_values_that_do_not_exist_are_nan():
     three = systems.of_molecules(
         systems.molecules_of(systems.liquid())[:1] + np.array([0, 10, 1e6])[:, None, None], None, False
     )
-    values = wp.describe(three, DESCRIPTORS)
+    values = wp.describe(three, built_in())
     for name in ("q_tet", "s_k", "lsi", "d5", "zeta", "q4", "q6_avg"):
         assert np.isnan(values[name]).all(), name
     for name in ("cn", "n_hb", "rho_voro", "ice"):

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from waterprint.commands.main import COMMANDS
-from waterprint.descriptors.table import DESCRIPTORS
-from waterprint.store.plan import KEYWORDS
+from waterprint.descriptors.registry import built_in
+from waterprint.store.plan import keywords
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -47,7 +47,10 @@ def test_examples_run(page, language, small_run, tmp_path):
 
 @pytest.mark.parametrize(
     ("page", "names"),
-    [("descriptors", [*DESCRIPTORS, *KEYWORDS]), ("reference", [name for name, _, _ in COMMANDS])],
+    [
+        ("descriptors", [*built_in(), *keywords()]),
+        ("reference", [name for group in COMMANDS.values() for name, _, _ in group]),
+    ],
 )
 def test_tables_list_everything(page, names):
     first_cells = re.findall(r"^\| ([^|]*) \|", (ROOT / "docs" / f"{page}.md").read_text(), re.MULTILINE)

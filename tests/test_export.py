@@ -10,7 +10,6 @@ from trajectory_files import TILTED, make_run, saved, xyz_text
 import waterprint as wp
 from waterprint.analyze import analyze
 from waterprint.commands.export import export
-from waterprint.export.table import to_pandas
 
 NAMES = ["q_tet", "d5", "solute_distance"]
 SHELL = "solute_distance < 4.5"
@@ -31,7 +30,7 @@ def path(tmp_path_factory):
 
 def test_tables_hold_the_selected_molecules_exactly(path, tmp_path):
     run = wp.open(path, where=SHELL)
-    table, chosen = to_pandas(run), run["solute_distance"][:] < 4.5
+    table, chosen = run.to_pandas(), run["solute_distance"][:] < 4.5
     assert list(table) == ["step", "time_ps", "id", *NAMES]
     assert 0 < len(table) == chosen.sum() < chosen.size
     np.testing.assert_array_equal(table.q_tet, run["q_tet"][:][chosen])

@@ -36,7 +36,7 @@ def test_the_fix_and_analyze_find_the_same_water(name, stored_by_the_fix, tmp_pa
     for path in stem.with_suffix(".data"), saved(tmp_path / "a.xyz", mixture.xyz_text()):
         analyze([path], output=tmp_path / "a.h5md", descriptors=["q_tet"], settings=["soap_sample=0"])
         with wp.open(tmp_path / "a.h5md") as later:
-            np.testing.assert_array_equal(later.header.oxygen_ids, live.header.oxygen_ids)
+            np.testing.assert_array_equal(later.ids[0], live.ids[0])
             # Neighbours tie for the fourth place around an ion, in ice X and on a wall.
             assert np.median(np.abs(later["q_tet"][0] - live["q_tet"][0])) < 1e-4
 
@@ -61,10 +61,10 @@ def test_type_numbers_alone_suffice(name, tmp_path):
 
 
 def test_the_summary_names_what_was_found():
-    mixture = mixtures.ionised().plus([("Na", [1.6, 1.6, 13.0])])
+    mixture = mixtures.ionised().plus([("Na", [9.0, 9.0, 25.0])], cell=[EDGE, EDGE, 2 * EDGE])
     assert frame_summary(wp.Frame(mixture.positions, mixture.cell, mixture.elements)) == (
         "216 water molecules among 649 atoms; 2 of them do not hold two hydrogens; solute atoms: 1 Na; "
-        "cell 18.78 × 18.78 × 18.78 Å; 0.975 g/cm³ of water"
+        "cell 18.78 × 18.78 × 37.57 Å; 0.487 g/cm³ of water"
     )
 
 

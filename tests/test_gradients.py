@@ -1,23 +1,27 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import systems
 
 import waterprint as wp
-from waterprint.descriptors.table import DESCRIPTORS
+from waterprint.descriptors.registry import built_in
 
-SLOPED = [name for name, descriptor in DESCRIPTORS.items() if descriptor.has_gradient]
+DIFFERENTIABLE = [name for name, descriptor in built_in().items() if descriptor.has_gradient(name)]
 
 
 def finite_difference(frame, name, moves, strain, **keywords):
     def mean(step):
         stretch = np.eye(3) + step * strain
         moved = frame.moved(frame.positions @ stretch + step * moves, frame.cell @ stretch)
-        return np.nanmean(wp.describe(moved, [name], **keywords)[name])
+        return np.nanmean(*wp.describe(moved, [name], **keywords).values())
 
     return (mean(1e-7) - mean(-1e-7)) / 2e-7
 
 
-@pytest.mark.parametrize("name", SLOPED)
+@pytest.mark.parametrize("name", DIFFERENTIABLE)
 @pytest.mark.parametrize("system", ["skewed", "film", "thin", "cluster", "beads"])
 def test_gradients_and_virials_match_finite_differences(name, system):
     frame, _ = systems.scrambled(getattr(systems, system)())
@@ -80,10 +84,30 @@ def test_threads_change_no_gradient(monkeypatch):
     frame, results = systems.replicated(systems.skewed(), (2, 2, 1)), []
     for threads in "13":
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
-        results.append(wp.gradients(frame, SLOPED))
-    for name in SLOPED:
+        results.append(wp.gradients(frame, DIFFERENTIABLE))
+    for name in DIFFERENTIABLE:
         assert results[0][name].value == results[1][name].value
         np.testing.assert_allclose(results[0][name].gradient, results[1][name].gradient, atol=1e-15)
+
+
+def test_threads_keep_only_their_own_part_of_a_gradient():
+    program = """
+import resource, systems, waterprint as wp
+wp.gradients(systems.replicated(systems.beads(), (10, 10, 10)), ["q_tet_smooth"])
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+    one, many = (
+        int(
+            subprocess.check_output(
+                [sys.executable, "-c", program],
+                cwd=systems.DATA.parent,
+                env=os.environ | {"OMP_NUM_THREADS": threads},
+            )
+        )
+        for threads in ("1", "64")
+    )
+    whole_gradient = 216_000 * 24 / 1024  # kB
+    assert many - one < 16 * whole_gradient
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import ase.io
 import numpy as np
 import pandas as pd
 import pytest
+import systems
 from ase import Atoms
 from ase.neighborlist import neighbor_list
 from scipy.spatial.distance import cdist
@@ -13,14 +14,10 @@ from scipy.spatial.transform import Rotation
 from test_information import brute_imbalance, brute_ranks, brute_selection
 
 import waterprint as wp
-from waterprint.descriptors.surroundings import Surroundings
 from waterprint.postproc import Analyses, Sampling, sample_environments, soap_of, study_imbalance
 from waterprint.postproc.information.clusters import cut_clusters, isolated_soap
 from waterprint.postproc.information.sections import sections
-from waterprint.store import files
-from waterprint.store.header import Header
-from waterprint.store.plan import Plan
-from waterprint.store.record import measure
+from waterprint.system.neighbours import Surroundings
 
 MOLECULE = np.array([[0, 0, 0], [0.757, 0.586, 0], [-0.757, 0.586, 0]])
 SMALL_SOAP = {"soap_n_max": "3", "soap_l_max": "2"}
@@ -28,7 +25,7 @@ NAMES = ["q_tet", "d5", "cn", "n_hb"]
 
 
 def shaken(seed, shape=(4, 4, 4), vacuum=0.0, skew=0.0, beads=False, shake=0.25):
-    """Randomly turned molecules, shaken off a lattice at the liquid's density."""
+    """Randomly rotated molecules, shaken off a lattice at the liquid's density."""
     rng = np.random.default_rng(seed)
     axes = 3.1 * np.array([[1, 0, 0], [skew, 1, 0], [0, -skew, 1]])
     sites = np.indices(shape).reshape(3, -1).T @ axes
@@ -43,13 +40,7 @@ def shaken(seed, shape=(4, 4, 4), vacuum=0.0, skew=0.0, beads=False, shake=0.25)
 
 
 def written(path, frames, names=NAMES, interval=0.25, rows=None, where=None, **keywords):
-    header = Header.of(frames[0], Plan.from_keywords(SMALL_SOAP | keywords, names), {}, rows)
-    writer = files.start(path, header)
-    for index, frame in enumerate(frames):
-        writer.append(
-            measure(frames[0].moved(frame.positions, frame.cell, 100 * index, interval * index), header)
-        )
-    writer.close()
+    systems.write_run(path, frames, names, 100, interval, rows, **SMALL_SOAP | keywords)
     return wp.open(path, where)
 
 

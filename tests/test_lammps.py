@@ -23,7 +23,9 @@ def assert_recomputes(path):
                 bare, stored.names, rows=stored.rows, **vars(stored.settings)
             ).items():
                 np.testing.assert_allclose(stored[name][index], values, 2e-7, 1e-9, err_msg=name)
-                assert stored.mean(name)[index] == pytest.approx(np.nanmean(values), 1e-6) or "ice" in name
+                summary = {"ice": np.isin(values, (1, 2)).mean(), "ice_cluster": values.max()}.get(name)
+                expected = np.nanmean(values) if summary is None else summary
+                assert stored.mean(name)[index] == pytest.approx(expected, 1e-6), name
             if stored.soap:
                 vectors = stored.soap.settings(bare, stored.rows[stored.soap.columns[index]])
                 np.testing.assert_allclose(stored.soap.vectors[index], vectors, 2e-7, 1e-9)
@@ -58,7 +60,7 @@ def test_mdanalysis_opens_the_file(small_run):
     with wp.open(small_run) as stored:
         assert len(universe.trajectory) == len(stored)
         step = universe.trajectory[7]
-        np.testing.assert_array_equal(step.positions, stored.frame(7).positions)
+        np.testing.assert_array_equal(step.positions, stored.frame(7).stored[0])
         np.testing.assert_allclose(step.triclinic_dimensions, stored.cells[7], atol=1e-5)
         assert (step.time, step.data["q_tet"]) == (stored.times[7], stored.mean("q_tet")[7])
 
@@ -120,7 +122,7 @@ def test_the_trajectory_is_unchanged(tmp_path):
 
 def test_any_number_of_ranks_stores_the_same(tmp_path):
     names = "q_tet lsi n_hb rho_voro d_ice q6_avg zeta ice ice_cluster depth"
-    run(tmp_path, WATER + "dump atoms all custom 10 atoms.dump id x y z\nrun 20")
+    run(tmp_path, WATER + "dump atoms all custom 10 atoms.dump id xu yu zu\nrun 20")
     start = "units real\natom_style full\nread_data loose.data\nchange_box all z final 0 50\n"
     write_data(tmp_path / "loose.data", systems.liquid(), bonded=False)
     for ranks in (1, 2, 3):
@@ -144,7 +146,7 @@ def test_a_group_picks_the_rows_only(tmp_path, ranks):
     script = f"{WATER}group some molecule 5:9\n{FIX}\nfix part some waterprint 10 file part.h5md\nrun 10"
     run(tmp_path, script, ranks=ranks)
     whole, part = wp.open(tmp_path / "run.h5md"), wp.open(tmp_path / "part.h5md")
-    assert part.header.oxygen_ids.tolist() == [13, 16, 19, 22, 25]
+    assert part.ids[0].tolist() == [13, 16, 19, 22, 25]
     for name in whole.names:
         np.testing.assert_array_equal(part[name], whole[name][:, 4:9])
 
@@ -152,15 +154,15 @@ def test_a_group_picks_the_rows_only(tmp_path, ranks):
 @pytest.mark.parametrize(
     ("masses", "types"), [((1, 1), "types 1 2"), ((12, 1.008), "types 1"), ((28,), "types 1")]
 )
-def test_types_stand_in_for_masses(tmp_path, masses, types):
+def test_masses_that_are_not_waters(tmp_path, masses, types):
     prepare(tmp_path)
     write_data(tmp_path / "odd.data", systems.liquid(), masses, bonded=False)
     script = f"units real\natom_style {'full' if masses[1:] else 'atomic'}\nread_data odd.data\n"
-    assert "types O_TYPE" in run(tmp_path, f"{script}{FIX}\nrun 0", fails=True)
-    run(tmp_path, f"{script}{FIX} {types}\nrun 0")
+    run(tmp_path, f"{script}{FIX} {types}\nfix unaided all waterprint 10 file unaided.h5md\nrun 0")
     expected = wp.describe(systems.liquid() if masses[1:] else systems.beads())
     for name, values in expected.items():
         np.testing.assert_allclose(wp.open(tmp_path / "run.h5md")[name][0], values, atol=1e-4)
+        np.testing.assert_allclose(wp.open(tmp_path / "unaided.h5md")[name][0], values, atol=1e-4)
 
 
 def test_users_choose_what_is_stored(tmp_path):
@@ -175,7 +177,7 @@ def test_users_choose_what_is_stored(tmp_path):
     with pytest.raises(wp.WaterprintError, match="no positions"):
         bare.frame(0)
     assert "found 216 water molecules among 648 atoms" in output
-    assert f"bare.h5md, {8 * (216 * 4 + 12) + 88} bytes a frame" in output
+    assert f"bare.h5md, {8 * (216 * 4 + 24) + 128} bytes a frame" in output
     assert "% of this run" in output
 
 
@@ -238,8 +240,8 @@ def test_an_error_in_python_on_one_rank_stops_all(tmp_path):
 import os
 if os.environ.get("PMI_RANK") == "1":
     import waterprint.store.record
-    real, calls = waterprint.store.record.compute, [1, 1, 0]
-    waterprint.store.record.compute = lambda *arguments: 1 / calls.pop(0) and real(*arguments)
+    real, calls = waterprint.store.record.Evaluation, [1, 1, 0]
+    waterprint.store.record.Evaluation = lambda *arguments: 1 / calls.pop(0) and real(*arguments)
 """)
     error = run(tmp_path, f"{MW}{FIX}\nrun 100", fails=True, ranks=2, env={"PYTHONPATH": str(tmp_path)})
     assert "ZeroDivisionError in Python" in error

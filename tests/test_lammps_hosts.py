@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ def test_conda_forges_lammps_stores_the_same(tmp_path, conda_hosts, ranks):
     (tmp_path / "sitecustomize.py").write_text("import _ctypes, os; print(os.__file__, _ctypes, flush=True)")
     host, path = str(conda_hosts / "lammps/bin/lmp"), {"PYTHONPATH": str(tmp_path)}
     output = run(tmp_path, f"{MW}{FIX}\nrun 10", host=host, ranks=ranks, env=path)
+    assert "<module '_ctypes'" in output
     assert f"{sys.base_prefix}/lib/python3" not in output  # its libpython must keep to its own modules
     assert "h5py is running against" not in output  # this host links an HDF5 of its own
     stored = wp.open(tmp_path / "run.h5md")
@@ -47,6 +49,19 @@ def test_building_against_a_source_tree(tmp_path, command):
     (source / "version.h").write_text('#define LAMMPS_VERSION "22 Jul 2025"\n')
     run(tmp_path, f"plugin clear\nplugin load {command(*arguments).strip()}\n{MW}{FIX}\nrun 0")
     assert len(wp.open(tmp_path / "run.h5md")) == 1
+
+
+def test_another_compiler_builds_anew_even_in_a_cache_with_a_colon(tmp_path, command, monkeypatch):
+    prepare(tmp_path)
+    (tmp_path / "in.test").write_text(f"{MW}{FIX}\nrun 0")
+    (compiler := tmp_path / "compiler").write_text(f'#!/bin/sh\ntouch {tmp_path}/used; exec c++ "$@"')
+    compiler.chmod(0o755)
+    usual = Path(command("plugin-path", "lammps").strip())
+    monkeypatch.setenv("WATERPRINT_CACHE", str(tmp_path / "a:b"))
+    monkeypatch.setenv("CXX", str(compiler))
+    command("run", "in.test")
+    assert (len(wp.open(tmp_path / "run.h5md")), (tmp_path / "used").exists()) == (1, True)
+    assert Path(command("plugin-path", "lammps").strip()).parent.name != usual.parent.name
 
 
 def test_a_missing_compiler_leaves_other_runs_alone(tmp_path, command, monkeypatch):

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -10,7 +11,8 @@ from functools import partial
 import h5py
 import numpy as np
 import pytest
-from lammps_runs import MW, MW_FORCES, WATER, run, start
+import systems
+from lammps_runs import MW, MW_FORCES, WATER, run, start, write_data
 from test_lammps import FIX, assert_recomputes
 from test_lammps_scripts import steps_by_file
 
@@ -68,7 +70,7 @@ def test_append_goes_on_in_the_segment_that_the_run_had_reached(tmp_path):
         (RESTART + f"{FIX} append yes lsi_cutoff 3.5", "it has lsi_cutoff 3.7, not 3.5"),
         (RESTART + f"{FIX} append yes descriptors cn", "it has descriptors q_tet"),
         (RESTART + f"{FIX.replace('10', '5')} append yes", "it has stride 10, not 5"),
-        (WATER + f"{FIX} append yes", "it has 216 atoms, not 648"),
+        (WATER + f"{FIX} append yes", "its water is beads"),
         (MW + f"{FIX} append yes", "it starts at step 10, after this run's step 0"),
         (MW + f"reset_timestep 20\n{FIX} append yes", "its step 20 has other positions"),
     ],
@@ -78,6 +80,39 @@ def test_appending_another_run_is_refused(tmp_path, script, message):
     before = (tmp_path / "run.h5md").read_bytes()
     assert message in run(tmp_path, script + "\nrun 10", fails=True)
     assert (tmp_path / "run.h5md").read_bytes() == before
+
+
+def test_an_edited_reference_structure_is_refused(tmp_path):
+    fix = f"{FIX} append yes descriptors d_ice ice_structure ice.data"
+    write_data(tmp_path / "ice.data", systems.ice(), [18.015])
+    run(tmp_path, f"{MW}{fix}\nrun 10\nwrite_restart saved.restart")
+    write_data(tmp_path / "ice.data", systems.liquid(), [18.015])
+    assert "it has ice_structure of hash" in run(tmp_path, f"{RESTART}{fix}\nrun 10", fails=True)
+    (tmp_path / "ice.data").unlink()
+    with wp.open(tmp_path / "run.h5md") as stored:
+        np.testing.assert_allclose(stored["again=d_ice"], stored["d_ice"], 1e-6)
+
+
+def test_a_file_of_format_1_is_appended_to(tmp_path):
+    old = wp.open(systems.DATA / "version1.h5md")
+    shutil.copy(old.path, tmp_path / "run.h5md")
+    write_data(tmp_path / "last.data", old.frame(-1))
+    script = f"""{WATER.replace("water.data", "last.data")}
+        reset_timestep 20 time 40
+        group few id 13:27
+        fix wp few waterprint 10 file run.h5md append yes descriptors {" ".join(old.names)} &
+            hb_angle 35 soap_n_max 3 soap_l_max 2 soap_sample 2
+        run 20
+    """
+    run(tmp_path, script)
+    with wp.open(tmp_path / "run.h5md", verify=True) as new:
+        assert new.steps.tolist() == [0, 10, 20, 30, 40]
+        np.testing.assert_allclose(new.times, 0.002 * new.steps)
+        for name in old.names:
+            np.testing.assert_array_equal(new[name][:3], old[name])
+        np.testing.assert_array_equal(new.soap.vectors[:3], old.soap.vectors)
+        np.testing.assert_array_equal(new.frame(1).positions, old.frame(1).positions)
+    assert_recomputes(tmp_path / "run.h5md")
 
 
 def test_a_live_file_is_read_watched_and_guarded_and_then_survives_a_kill(tmp_path, command):
@@ -130,7 +165,7 @@ def test_kills_at_random_moments_lose_nothing(tmp_path):
                 early = kill % 3 == 2
                 wait_for(
                     lambda early=early: (
-                        (early and any(tmp_path.glob(".*.draft")))
+                        (early and any(tmp_path.glob(".draft.*")))
                         or (told.exists() and told.stat().st_size > 90)
                     )
                 )

@@ -1,5 +1,7 @@
 """Scripts as people write them: each must give the right frames and times."""
 
+import re
+
 import numpy as np
 import pytest
 import systems
@@ -28,10 +30,10 @@ def steps_by_file(folder):
         (f"run 10\nunfix wp\nrun 20\n{FIX} append yes\nrun 10", {"run": [0, 10, 30, 40]}),
         (f"run 10\nclear\n{MW}{FIX}\nrun 20", {"run": [0, 10], "run.2": [0, 10, 20]}),
         (f"run 10\nclear\n{MW}{FIX} append yes\nrun 20", {"run": [0, 10], "run.2": [0, 10, 20]}),
-        ("run 15\ngroup gone id 7\ndelete_atoms group gone\nrun 15", {"run": [0, 10], "run.2": [20, 30]}),
+        ("run 15\ngroup gone id 7\ndelete_atoms group gone\nrun 15", {"run": [0, 10, 20, 30]}),
         (
             "region all block INF INF INF INF INF INF\nfix dry all evaporate 15 1 all 1\nrun 25",
-            {"run": [0, 10], "run.2": [20]},
+            {"run": [0, 10, 20]},
         ),
     ],
 )
@@ -60,6 +62,32 @@ def test_a_minimisation_shows_current_values(tmp_path):
     assert np.loadtxt((tmp_path / "atoms.dump").read_text().splitlines()[-216:])[
         :, 1
     ].mean() == pytest.approx(final[0])
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_mean_follows_atoms_that_move_within_a_step(tmp_path, ranks):
+    script = f"""{MW}{FIX} descriptors q_tet
+        run 20
+        displace_atoms all random 1 1 1 5
+        print "MEAN $(f_wp[1])"
+        write_dump all custom moved.dump id type x y z modify format float %.12g
+    """
+    (mean,) = re.findall(r"^MEAN (.*)", run(tmp_path, script, ranks=ranks), re.MULTILINE)
+    moved = next(wp.read(tmp_path / "moved.dump", oxygen=["1"]))
+    assert float(mean) == pytest.approx(wp.describe(moved, "q_tet")["q_tet"].mean(), 1e-5)
+    assert float(mean) < wp.open(tmp_path / "run.h5md").mean("q_tet")[-1] - 0.1
+
+
+def test_per_atom_values_are_current_in_a_minimisation_with_no_dump(tmp_path):
+    script = f"""{MW}fix wp all waterprint 2 descriptors q_tet
+        compute mean all reduce ave f_wp[1]
+        thermo_style custom step c_mean f_wp[1]
+        thermo 2
+        minimize 0 0 10 999
+    """
+    _, reduced, mean = thermo(run(tmp_path, script)).T
+    assert np.ptp(mean) > 0.05
+    np.testing.assert_allclose(reduced, mean, 1e-6)
 
 
 def test_existing_files_are_kept_as_backups(tmp_path):
@@ -113,7 +141,7 @@ def test_solutes(tmp_path):
         fix wp all waterprint 1 file run.h5md descriptors solute_distance rho_voro q_tet
         run 0
     """
-    assert "213 water beads among 216 atoms; 3 other heavy atoms" in run(tmp_path, script)
+    assert "213 water beads among 216 atoms; solute atoms: 3" in run(tmp_path, script)
     assert_recomputes(tmp_path / "run.h5md")
     assert 2.4 < wp.open(tmp_path / "run.h5md")["solute_distance"][0].min() < 3
 

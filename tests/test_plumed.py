@@ -1,19 +1,25 @@
 """The action in real PLUMED: under its driver, its Python package, and LAMMPS's fix plumed."""
 
+import re
 import subprocess
 import sys
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
 import systems
 from lammps_runs import MW, WATER, run, thermo
-from test_gradients import SLOPED
+from test_gradients import DIFFERENTIABLE
 from test_lammps import assert_recomputes
 
 import waterprint as wp
-from waterprint.descriptors.table import DESCRIPTORS
-from waterprint.plugin.plumed.build import component_name, plugin_for
+from waterprint.descriptors.choices import choose
+from waterprint.descriptors.registry import built_in
+from waterprint.plugin.plumed import build
+from waterprint.plugin.plumed.build import component_name
 
+plugin_for = cache(build.plugin_for)
 ATOMS = "OXYGENS=1-648:3 HYDROGENS=2-648:3,3-648:3"
 
 
@@ -62,7 +68,7 @@ def shaken(frame, count):
 
 @pytest.mark.parametrize(("units", "length"), [("", 0.1), ("UNITS LENGTH=A TIME=fs", 1.0)])
 def test_every_mean_in_plumeds_units(plumed, tmp_path, units, length):
-    frame, names = systems.slab(), [name for name in DESCRIPTORS if name != "solute_distance"]
+    frame, names = systems.slab(), [name for name in built_in() if name != "solute_distance"]
     action = (
         f"w: WATERPRINT {ATOMS} CENTRES=4-300:3 DESCRIPTORS={','.join(names)} LSI_CUTOFF=3.5 SOAP_SIGMA=0.5"
     )
@@ -77,8 +83,8 @@ def test_every_mean_in_plumeds_units(plumed, tmp_path, units, length):
     )
     values = wp.describe(frame, names, rows=range(1, 100), lsi_cutoff=3.5, soap=wp.Soap(sigma=0.5))
     expected = [
-        DESCRIPTORS[name].summarise(values[name])[0] * length ** DESCRIPTORS[name].length_power
-        for name in names
+        choice.column.summarise(values[choice.name])[0] * length**choice.column.length_power
+        for choice in choose(names)
     ]
     np.testing.assert_allclose(np.loadtxt(tmp_path / "COLVAR")[1:], expected, 1e-6)
 
@@ -89,13 +95,13 @@ def test_derivatives_match_plumeds_finite_differences_in_a_triclinic_cell(plumed
     frame = systems.of_molecules(inside, [[8.5, 0.3, -0.4], [1.9, 8.7, 0.2], [-1.1, 2.3, 8.9]])
     atoms = ATOMS.replace("648", str(len(frame)))
     actions = "\n".join(
-        f"{label}: WATERPRINT {atoms} DESCRIPTORS={','.join(SLOPED)} {flag}\n"
+        f"{label}: WATERPRINT {atoms} DESCRIPTORS={','.join(DIFFERENTIABLE)} {flag}\n"
         f"DUMPDERIVATIVES ARG={label}.* FILE={label}.txt FMT=%.12g"
         for label, flag in (("analytic", ""), ("numeric", "NUMERICAL_DERIVATIVES"))
     )
     drive(plumed, tmp_path, [frame], actions)
     analytic, numeric = (np.loadtxt(tmp_path / f"{label}.txt")[:, 2:] for label in ("analytic", "numeric"))
-    assert analytic.shape == (3 * len(frame) + 9, len(SLOPED))
+    assert analytic.shape == (3 * len(frame) + 9, len(DIFFERENTIABLE))
     scale = np.abs(numeric).max(axis=0)
     np.testing.assert_allclose(analytic / scale, numeric / scale, atol=1e-4)
 
@@ -158,6 +164,58 @@ def test_mistakes_stop_plumed_with_their_cause(plumed, tmp_path, liquid, actions
     assert message in drive(plumed, tmp_path, [liquid], actions, fails=True)
 
 
+def test_beads_in_the_wrong_unit_are_refused(plumed, tmp_path):
+    beads = systems.beads()
+    tenfold = beads.moved(10 * beads.positions, 10 * beads.cell)
+    assert "were Å read as nm" in drive(
+        plumed, tmp_path, [tenfold], "WATERPRINT OXYGENS=1-216 FILE=a.h5md", fails=True
+    )
+
+
+def test_the_documented_link_does_not_hide_the_python_package(plumed, tmp_path):
+    (name,) = set(
+        re.findall(r"\w*waterprint\.so", (Path(__file__).parents[1] / "docs/plumed.md").read_text())
+    )
+    (tmp_path / name).symlink_to(plugin_for(plumed))
+    subprocess.run([sys.executable, "-c", "from waterprint import describe"], cwd=tmp_path, check=True)
+
+
+def test_a_minimisation_under_lammps_is_not_stored(with_lammps, tmp_path):
+    with_lammps(f"{MW}PLUMED\nminimize 0 0 10 99\nrun 10", "WATERPRINT OXYGENS=1-216 FILE=run.h5md STRIDE=5")
+    assert [path.name for path in tmp_path.glob("*.h5md")] == ["run.h5md"]
+    assert wp.open(tmp_path / "run.h5md").steps.tolist() == [10, 15, 20]
+
+
+def test_a_host_may_step_from_a_second_thread(conda_hosts, tmp_path):
+    prefix = conda_hosts / "plumed-2.10"
+    np.savetxt(tmp_path / "beads.txt", systems.beads().positions / 10)
+    (tmp_path / "host.cpp").write_text(f"""
+        #include <plumed/wrapper/Plumed.h>
+        #include <fstream>
+        #include <thread>
+        int main() {{
+          double x[648], forces[648] = {{}}, virial[9] = {{}}, masses[216] = {{}}, timestep = 1;
+          double box[9] = {{1.878368, 0, 0, 0, 1.878368, 0, 0, 0, 1.878368}};
+          std::ifstream file("beads.txt");
+          for (double &value : x) file >> value;
+          PLMD::Plumed p;
+          p.cmd("setNatoms", 216); p.cmd("setTimestep", &timestep); p.cmd("init");
+          p.cmd("readInputLine", "LOAD FILE={plugin_for(prefix / "bin/plumed")}");
+          p.cmd("readInputLine", "WATERPRINT OXYGENS=1-216 FILE=run.h5md");
+          for (int step = 0; step < 3; step++) std::thread([&] {{
+            p.cmd("setStep", step); p.cmd("setBox", &box[0]); p.cmd("setPositions", &x[0]);
+            p.cmd("setMasses", &masses[0]); p.cmd("setForces", &forces[0]); p.cmd("setVirial", &virial[0]);
+            p.cmd("calc");
+          }}).join();
+        }}
+    """)
+    flags = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lplumed", "-pthread"]
+    subprocess.run(["c++", "host.cpp", "-o", "host", *flags], cwd=tmp_path, check=True)
+    subprocess.run(["./host"], cwd=tmp_path, check=True, timeout=60)
+    with wp.open(tmp_path / "run.h5md") as stored:
+        assert (stored.state, stored.steps.tolist()) == ("closed", [0, 1, 2])
+
+
 def test_a_missing_box(plumed, tmp_path):
     frame = systems.of_molecules(systems.molecules_of(systems.liquid()), None, False)
     action = f"w: WATERPRINT {ATOMS} DESCRIPTORS=cn {{}}\nPRINT ARG=w.cn FILE=COLVAR"
@@ -168,7 +226,7 @@ def test_a_missing_box(plumed, tmp_path):
 
 def test_an_error_in_python(plumed, tmp_path, liquid, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(
-        "import waterprint.store.record\nwaterprint.store.record.compute = None"
+        "import waterprint.store.record\nwaterprint.store.record.Evaluation = None"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     assert "TypeError in Python" in drive(

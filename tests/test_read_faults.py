@@ -103,10 +103,14 @@ def test_replicas_from_one_structure_are_all_kept(tmp_path):
     assert np.diff([frame.step for frame in frames]).tolist() == [100] * 5
 
 
+def test_a_stray_nul_does_not_make_text_binary(tmp_path):
+    text = dump_text(RUN[:2]).replace("pp pp pp", "pp pp pp\0", 1)
+    assert [frame.step for frame in wp.read(saved(tmp_path / "a.dump", text))] == [0, 100]
+
+
 def test_a_changing_atom_count(tmp_path):
     path = saved(tmp_path / "a", dump_text(RUN[:2]) + dump_text(make_run(1, side=3), step_shift=200))
-    with pytest.raises(wp.WaterprintError, match=r"from 192 to 81 at frame 2.*--stop 2 and --start 2"):
-        wp.read(path)
+    assert [len(frame.water) for frame in wp.read(path)] == [64, 64, 27]
     assert_same_run(wp.read(path, stop=2), RUN[:2])
     assert len(next(wp.read(path, start=2)).water) == 27
 

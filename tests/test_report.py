@@ -37,7 +37,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(small_run, tmp_path, co
     assert "script" not in page.tags
     images = [link.removeprefix("data:image/png;base64,") for link in page.links if not link.startswith("#")]
     assert len(images) >= 5
-    assert "solutes" not in page.text
+    assert "solute" not in page.text.replace("no solutes", "")
     assert all(base64.b64decode(image).startswith(b"\x89PNG") for image in images)
     assert f"{wp.open(small_run).mean('lsi').mean():.5g}" in page.text
 

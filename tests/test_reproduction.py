@@ -144,7 +144,7 @@ def test_a_stop_leaves_nothing_running(tmp_path):
     while not list(tmp_path.glob("runs/*/run.log")):
         assert child.poll() is None
         time.sleep(0.1)
-    with pytest.raises(wp.WaterprintError, match="still running"):
+    with pytest.raises(wp.WaterprintError, match="being written by another run"):
         reproduce_at(QUICK, tmp_path)
     family = psutil.Process(child.pid).children(recursive=True)
     child.send_signal(signal.SIGTERM)

@@ -14,7 +14,7 @@ import pytest
 from scipy.special import erfc
 
 import waterprint as wp
-from waterprint.descriptors.bond_order import ICE_CLASSES
+from waterprint.descriptors.families.bond_order import ICE_CLASSES
 from waterprint.plugin.lammps.launch import lammps_command
 from waterprint.plugin.simulation.averages import averages
 from waterprint.plugin.simulation.command import THERMO, simulate

@@ -26,7 +26,7 @@ def beads(points, cell, pbc=True, solutes=()):
 
 
 def depths(frame, **settings):
-    return find_surface(frame, **settings).depth(frame.turned_positions[frame.water.oxygens])
+    return find_surface(frame, **settings).depth(frame.rotated_positions[frame.water.oxygens])
 
 
 def rough_film(seed=0):
@@ -206,7 +206,7 @@ def test_bad_input_is_refused():
     frame = beads(cubic(4, 4, 4), None, False)
     with pytest.raises(WaterprintError, match="width"):
         find_surface(frame, 0.24)
-    with pytest.raises(WaterprintError, match="per Å³"):
+    with pytest.raises(WaterprintError, match="bulk density must be"):
         find_surface(frame, bulk_density=1.0)
     with pytest.raises(WaterprintError, match="finite"):
         find_surface(frame).depth([[0, 0, np.nan]])

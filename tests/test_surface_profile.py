@@ -7,23 +7,12 @@ import systems
 
 import waterprint as wp
 from waterprint.descriptors.surface import find_surface
-from waterprint.locks import locked
 from waterprint.postproc.profiles.command import sections
 from waterprint.postproc.profiles.depth import depth_profile
-from waterprint.store import files
-from waterprint.store.header import Header
-from waterprint.store.plan import Plan
-from waterprint.store.record import measure
 
 
 def store(path, frames, names=("cn", "lsi", "depth"), **plan):
-    header = Header.of(frames[0], Plan(names, soap_sample=0, **plan), {})
-    with locked(path):
-        writer = files.start(path, header)
-        for step, frame in enumerate(frames):
-            writer.append(measure(frames[0].moved(frame.positions, frame.cell, step, float(step)), header))
-        writer.close()
-    return path
+    return systems.write_run(path, frames, names, soap_sample=0, **plan)
 
 
 def films(count):
@@ -84,7 +73,7 @@ def test_frames_without_a_surface_are_counted(tmp_path):
 def test_command(slab_run, tmp_path, command):
     assert "10 of the 10 frames" in command("surface", slab_run, "-o", "out")
     names = {"profile.csv", "surface.obj", "density.pdf", "density.png", "descriptors.pdf", "descriptors.png"}
-    assert {path.name for path in (tmp_path / "out").iterdir()} == names
+    assert {path.name for path in (tmp_path / "out").glob("[!.]*")} == names
     table = pd.read_csv(tmp_path / "out/profile.csv")
     assert table.molecules.sum() == pytest.approx(216)
     rows = [line.split() for line in (tmp_path / "out/surface.obj").read_text().splitlines()]

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import lammps_runs
 import numpy as np
@@ -32,10 +33,6 @@ from waterprint.postproc.topology.cloud import OPEN_SPACE, Cloud
 from waterprint.postproc.topology.compare import separate
 from waterprint.postproc.topology.sections import sections
 from waterprint.postproc.topology.shell import Region
-from waterprint.store import files
-from waterprint.store.header import Header
-from waterprint.store.plan import Plan
-from waterprint.store.record import measure as record_of
 
 HERE = Parallel(workers=1)
 FEW = slice(0, 4)
@@ -78,11 +75,7 @@ def images(runs):
 
 def stored(path, frames, positions=True):
     """A run made of these frames."""
-    header = Header.of(frames[0], Plan(("q_tet",), soap_sample=0, positions=positions), {})
-    with closing(files.start(path, header)) as writer:
-        for step, frame in enumerate(frames):
-            writer.append(record_of(frame.moved(frame.positions, frame.cell, step, step), header))
-    return path
+    return systems.write_run(path, frames, ["q_tet"], soap_sample=0, positions=positions)
 
 
 def read_csv(path):
@@ -172,7 +165,7 @@ def test_kept_diagrams_never_stand_in_for_others(runs, tmp_path, computed):
 
 def test_files_of_format_1_are_read(tmp_path):
     square = Cloud(np.array([[0.0, 0, 0], [3, 0, 0], [3, 4, 0], [0, 4, 0]]), OPEN_SPACE, np.nan)
-    with open_archive(shutil.copy(systems.DATA / "diagrams-format-1.diagrams", tmp_path)) as archive:
+    with open_archive(Path(shutil.copy(systems.DATA / "diagrams-format-1.diagrams", tmp_path))) as archive:
         assert archive.find(key_of(square, 8.0))[1].tolist() == [[4, 5]]
     series = ImageSeries.load(systems.DATA / "diagrams-format-1.npz")
     assert series.settings == TopologySettings(pixels=5)
@@ -300,7 +293,7 @@ def test_a_region_is_cut_from_all_images():
     centres, shift = np.array([[0.0, 0, 0], [14, 3, -2]]), np.array([40.0, -3, 7])
     found = Region(centres, 9.0, OPEN_SPACE, [(centres, 3.0)]).cut_from(frame, shift)
     images = (np.array(list(np.ndindex(13, 9, 9))) - [6, 4, 4]) @ frame.lattice.vectors
-    points = (frame.turned_positions[::3] + images[:, None]).reshape(-1, 3) - shift
+    points = (frame.rotated_positions[::3] + images[:, None]).reshape(-1, 3) - shift
     distances = cKDTree(centres).query(points)[0]
     np.testing.assert_allclose(
         np.sort(found, axis=0), np.sort(points[(distances >= 3) & (distances < 9)], axis=0)

@@ -113,7 +113,7 @@ def pdb_text(frames):
 
 
 def write_charmm_dcd(path, frames):
-    """As CHARMM 36 does, with each frame turned so that its cell is a symmetric matrix."""
+    """As CHARMM 36 does, with each frame rotated so that its cell is a symmetric matrix."""
 
     def record(data):
         return struct.pack("<i", len(data)) + data + struct.pack("<i", len(data))

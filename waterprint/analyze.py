@@ -2,9 +2,11 @@
 
 import signal
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
+from itertools import tee
 from os import PathLike
 from pathlib import Path
 from threading import current_thread, main_thread
@@ -13,22 +15,29 @@ from typing import Annotated, Any
 import numpy as np
 from cyclopts import Parameter
 
-from .commands.options import Words
+from .arrays import Indices
+from .commands.options import Words, pairs_of
+from .descriptors.changes import States, keeps_state
+from .descriptors.choices import choose, listing, stored_choice
 from .errors import WaterprintError
 from .locks import locked
+from .outputs import require_not_input
 from .parallel.frames import Parallel, map_frames
 from .readers.options import Reading
+from .readers.structures import load_structure
 from .readers.trajectory import Trajectory
-from .store import files
+from .store import files, layout, restarts
+from .store.file import RunFile
 from .store.header import Header
-from .store.plan import KEYWORDS, Plan
-from .store.record import measure
-from .store.run import Run
+from .store.parts import parts_of
+from .store.plan import Plan, keywords
+from .store.record import Measurement, Record, measure
 from .store.writer import Writer
 from .system.frame import Frame
 from .system.summary import frame_summary
 
-SET_HELP = f"Settings as KEY=VALUE, with the keywords of the LAMMPS fix: {', '.join(KEYWORDS)}."
+SET_HELP = f"Settings as KEY=VALUE, with the keywords of the LAMMPS fix: {', '.join(keywords())}."
+Job = tuple[Frame, Indices]  # and the waters to store
 
 
 def analyze(
@@ -44,38 +53,65 @@ def analyze(
     """Compute descriptors from a stored trajectory, into the file that the plugin would have written.
 
     The same command again continues an analysis that was interrupted, or whose trajectory has grown.
+    The built-in descriptors are:
+
+    ```
+    LISTING
+    ```
 
     Parameters
     ----------
     trajectory
-        One file, or several that form one run.
+        One file, or several that form one run. In Python, anything that `waterprint.read` takes.
     output
         The file to write. One of another run, or with other settings, is kept under a backup name.
     descriptors
-        What to compute. By default the standard eight, or what a file of ours has already.
+        Names, or words such as mine.py:d7 and q6:q_neighbours=16. By default the first eight above, or
+        the built-in ones that a file of ours has already.
     """
     output, reading = Path(output), reading or Reading()
-    Plan.from_keywords(_keywords(settings), descriptors or None)  # a slip shows before a long file is indexed
-    _require_no_input(output, [trajectory, reading.topology, reading.cell])
+    output = output.resolve() if output.is_symlink() else output
+    plan = Plan.of(descriptors or None, pairs_of(settings), load_structure)  # before the slow indexing
+    require_not_input(parts_of(output), _paths_among([trajectory, reading.topology, reading.cell]))
     with locked(output), closing(_indexed(trajectory, reading, parallel or Parallel())) as frames:
         for note in frames.notes:
             _say(f"note: {note}")
         _say(f"found {frame_summary(frames.first)}; by {frames.found}")
-        header = _header(frames, descriptors, settings)
-        with closing(_resumed(output, header, frames) or files.start(output, header, _say)) as writer:
-            records = map_frames(
-                partial(measure, header=header),
-                _stepped(frames, range(writer.frames, len(frames))),
-                parallel,
-                total=len(frames) - writer.frames,
-            )
+        if frames.header:
+            plan = _handed_on(frames.header, plan, pairs_of(settings))
+        plan = plan.fitted(frames.first.water.beads)
+        header = Header.of(*_job(frames, 0), plan, {"trajectory": Path(frames.name).name})
+        with closing(_resumed(output, header, plan, frames) or files.start(output, header, _say)) as writer:
             try:
-                with closing(records):
-                    for record in records:
-                        with _interrupt_held():
-                            writer.append(record)
+                _fill(writer, plan, frames, parallel)
             finally:
                 _say(f"{output} holds {writer.frames} of {len(frames)} frames: {' '.join(header.names)}")
+
+
+analyze.__doc__ = (analyze.__doc__ or "").replace("LISTING", listing().replace("\n", "\n    "))
+
+
+def _fill(writer: Writer, plan: Plan, frames: Trajectory, parallel: Parallel | None) -> None:
+    before, left = None, range(writer.frames, len(frames))
+    if left and left[0] and keeps_state(plan.choices or ()):
+        frame, rows = _job(frames, left[0] - 1)
+        before = States(frame.oxygen_ids(rows), Measurement(frame, rows, plan).values)
+    sent, kept = tee(_job(frames, index) for index in left)
+    with closing(map_frames(partial(_measured, plan=plan), sent, parallel, total=len(left))) as records:
+        for found in records:
+            frame, rows = next(kept)
+            record, before = found.compared(plan, before, frame.oxygen_ids(rows))
+            with _interrupt_held():
+                writer.append(frame, rows, record)
+
+
+def _measured(job: Job, plan: Plan) -> Record:
+    return measure(*job, plan)
+
+
+def _job(frames: Trajectory, index: int) -> Job:
+    frame, rows = frames.with_rows(index)
+    return frame.at(frames.numbers[index] if frame.step is None else frame.step, frame.time).rounded(), rows
 
 
 def _indexed(trajectory: Any, reading: Reading, parallel: Parallel) -> Trajectory:
@@ -106,62 +142,70 @@ def _say(line: str) -> None:
     print(line, file=sys.stderr)
 
 
-def _keywords(settings: Sequence[str]) -> dict[str, str]:
-    for setting in settings:
-        if "=" not in setting:
-            raise WaterprintError(f"--set takes KEY=VALUE, such as soap_sigma=1.0, not {setting!r}")
-    return dict(setting.split("=", 1) for setting in settings)
-
-
-def _require_no_input(output: Path, inputs: Any) -> None:
+def _paths_among(inputs: Any) -> list[Path]:
     if isinstance(inputs, list | tuple):
-        for entry in inputs:
-            _require_no_input(output, entry)
-    is_file = isinstance(inputs, str | PathLike) and Path(inputs).exists()
-    if is_file and any(segment.samefile(inputs) for segment in files.segments(output)):
-        raise WaterprintError(
-            f"writing {output} would displace the input {inputs}: give another name with -o"
+        return [path for entry in inputs for path in _paths_among(entry)]
+    return [Path(inputs)] if isinstance(inputs, str | PathLike) else []
+
+
+def _handed_on(stored: Header, asked: Plan, given: dict[str, str]) -> Plan:
+    """A file of ours hands on every choice that is not made anew, but never a user's code."""
+    inherited: dict[str, Any] = stored.keywords() | dict(stored.plan.about)
+    inherited |= {
+        key: stored.references[text] for key, text in inherited.items() if text in stored.references
+    }
+    choices = asked.choices
+    if choices is None:
+        found = {column.name: stored_choice(column, stored.structure) for column in stored.columns}
+        choices = tuple(filter(None, found.values()))
+        if left_out := [name for name, choice in found.items() if not choice]:
+            _say(
+                f"note: left out {' '.join(left_out)}, whose code runs only if -d names it, "
+                f"as in mine.py:{left_out[0]}"
+            )
+    return replace(Plan.of(None, inherited | given, load_structure), choices=tuple(choose(choices)))
+
+
+def _resumed(output: Path, header: Header, plan: Plan, frames: Trajectory) -> Writer | None:
+    """A writer that continues the file, if that holds the start of this very analysis."""
+    file = None
+    with suppress(OSError, WaterprintError):
+        file = RunFile(output, verify=True)
+    if file is None:
+        return None
+    with file:
+        if (
+            why := file.loss
+            or restarts.why_other_choices(file, header, plan)
+            or _why_other_frames(file, plan, frames)
+        ):
+            _say(f"not continuing {output}: {why}")
+            return None
+        _say(f"continuing {output} after its {file.count} frames")
+        return files.resume(
+            file, file.count, _say, restarts.as_continued(file, header) if file.count else header
         )
 
 
-def _header(frames: Trajectory, descriptors: Sequence[str], settings: Sequence[str]) -> Header:
-    """A file of ours hands on its molecules, and every choice that is not made anew."""
-    stored = frames.header
-    keywords = (stored.plan.keywords() if stored else {}) | _keywords(settings)
-    plan = Plan.from_keywords(keywords, descriptors or (stored.names if stored else None))
-    source = {"trajectory": Path(frames.name).name}
-    return Header.of(frames.first, plan, source, stored.rows if stored else None, frames.ids)
-
-
-def _stepped(frames: Trajectory, indices: Sequence[int]) -> Iterator[Frame]:
-    for index in indices:
-        frame = frames[index].rounded()  # half as much to send to a worker
-        if frame.step is None:
-            frame = frame.moved(frame.positions, frame.cell, frames.numbers[index], frame.time)
-        yield frame
-
-
-def _resumed(output: Path, header: Header, frames: Trajectory) -> Writer | None:
-    """A writer that continues the file, if that holds the start of this very analysis."""
-    try:
-        run = Run(output)
-    except (OSError, WaterprintError):
-        return None
-    with run:
-        if why := run.header.difference(header) or _why_other_frames(run, header, frames):
-            _say(f"not continuing {output}: {why}")
-            return None
-        _say(f"continuing {output} after its {len(run)} frames")
-        return files.resume(run, len(run))[0]
-
-
-def _why_other_frames(run: Run, header: Header, frames: Trajectory) -> str | None:
+def _why_other_frames(file: RunFile, plan: Plan, frames: Trajectory) -> str | None:
     steps = frames.numbers if frames.steps is None else frames.steps
-    if not np.array_equal(run.steps, steps[: len(run)]):
+    if not np.array_equal(file.steps, steps[: file.count]):
         return "it has other steps"
-    probes = sorted({0, len(run) // 2, len(run) - 1}) if len(run) else []
-    for index, frame in zip(probes, _stepped(frames, probes), strict=True):
-        for name, values in measure(frame, header, with_soap=False).items():
-            if not np.allclose(run.series(name)[index], values, atol=1e-5, equal_nan=True):
-                return f"its frame {index} differs from the trajectory's"
+    for index in sorted({0, file.count // 2, file.count - 1}) if file.count else []:
+        frame, rows = _job(frames, index)
+        if frame.time is not None and not np.isclose(frame.time, file.times[index]):
+            return "it has other times"
+        values = (
+            Record(Measurement(frame, rows, plan).values)
+            .compared(plan, None, frame.oxygen_ids(rows))[0]
+            .values
+        )
+        ids = file.atoms(index).oxygen_ids
+        columns = np.argsort(ids)[np.count_nonzero(ids < 0) :]
+        if not np.array_equal(ids[columns], frame.oxygen_ids(rows)) or not all(
+            np.allclose(file.entry(layout.values_path(name), index)[columns], own, atol=1e-5, equal_nan=True)
+            for name, own in values.items()
+            if not np.isnan(own).all()
+        ):
+            return f"its frame {index} differs from the trajectory's"
     return None

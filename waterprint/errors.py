@@ -2,16 +2,10 @@
 
 from collections.abc import Collection
 from difflib import get_close_matches
-from pathlib import Path
 
 
 class WaterprintError(ValueError):
     """Input that cannot be used. The message names the cause and, where there is one, the cure."""
-
-
-def require_folder(output: Path) -> None:
-    if not output.parent.is_dir():
-        raise WaterprintError(f"cannot write {output}: there is no folder {output.parent}")
 
 
 def unknown(kind: str, word: object, known: Collection[str]) -> WaterprintError:
@@ -19,3 +13,11 @@ def unknown(kind: str, word: object, known: Collection[str]) -> WaterprintError:
     alike = get_close_matches(str(word).lower(), known, n=1)
     hint = f"Did you mean {alike[0]}? " if alike else ""
     return WaterprintError(f"unknown {kind} {word!r}. {hint}The {kind}s are: {' '.join(known)}")
+
+
+class DamagedError(WaterprintError):
+    """A frame fails its checksum. If `may_retry`, opening the file again leaves such frames out."""
+
+    def __init__(self, message: str, may_retry: bool = False) -> None:
+        super().__init__(message)
+        self.may_retry = may_retry

@@ -1,18 +1,17 @@
 """Puts the atoms that LAMMPS spreads over its ranks together into a frame, ordered by id."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from waterprint.arrays import Flags, Floats, Indices
-from waterprint.errors import WaterprintError
+from waterprint.arrays import Floats, Indices, indices_of
 from waterprint.parallel.ranks import Ranks
-from waterprint.store.header import Header
-from waterprint.system.elements import same_elements
 from waterprint.system.frame import Frame
-from waterprint.system.identify import Clues, Interface, identify
+from waterprint.system.identify import Clues, Interface
 from waterprint.system.labels import Atoms
+from waterprint.system.tracker import WaterTracker
 
 from .words import FixLine
 
@@ -28,6 +27,7 @@ class LocalAtoms:
     step: int
     time: float
     cell: Floats
+    origin: Floats
     periodic: Indices
     positions: Floats
     ids: NDArray[np.integer]
@@ -68,42 +68,52 @@ class System:
     first_frame: Frame
 
     @classmethod
-    def found(cls, atoms: LocalAtoms, ranks: Ranks, line: FixLine, stored: Header | None) -> "System":
-        """`stored` is the header of a file to append to, whose water holds if its atoms are these."""
+    def found(cls, atoms: LocalAtoms, ranks: Ranks, line: FixLine, tracker: WaterTracker) -> "System":
         parts = ranks.gather((atoms.ids, atoms.traits, atoms.rounded_positions, atoms.bonds))
         ids, traits, positions, bonds = (np.concatenate(column) for column in zip(*parts, strict=True))
         order = np.argsort(ids, kind="stable")
         ids, traits = ids[order], traits[order]
         bonds = np.searchsorted(ids, bonds[np.isin(bonds, ids).all(axis=1)]).astype(np.intc)
-        if not len(ids):
-            raise WaterprintError("there are no atoms")
         numbers, which = np.unique(traits[:, 0].astype(int), return_inverse=True)
-        labels = Atoms(len(ids), types=numbers.astype(str)[which], masses=traits[:, 1], bonds=bonds)
-        positions, cell, pbc = positions[order], atoms.cell.reshape(3, 3), atoms.periodic != 0
-        frame = identify(Clues(labels, positions, cell, pbc, line.oxygen_types, line.hydrogen_types, FIX))[0]
-        if stored and np.array_equal(stored.ids, ids) and same_elements(stored.elements, frame.elements):
-            frame = Frame(positions, cell, stored.elements, pbc, water=stored.water)
-        frame.step, frame.time = atoms.step, atoms.time
-        return cls(ids, traits, frame)
+        labels = Atoms(
+            len(ids),
+            types=numbers.astype(str)[which],
+            masses=traits[:, 1],
+            bonds=bonds,
+            ids=ids.astype(np.int64),
+        )
+        cell, pbc, named = (
+            atoms.cell.reshape(3, 3),
+            atoms.periodic != 0,
+            (line.oxygen_types, line.hydrogen_types),
+        )
+        frame = tracker.find(Clues(labels, positions[order], cell, pbc, *named, FIX, atoms.origin))[0]
+        return cls(ids, traits, frame.at(atoms.step, atoms.time))
 
-    @property
+    @cached_property
     def rows(self) -> Indices:
         """The waters whose oxygen is in the fix's group."""
-        in_group: Flags = self.traits[self.first_frame.water.oxygens, 2] != 0
-        if not in_group.any():
-            raise WaterprintError(f"the fix's group holds none of the {len(in_group)} water oxygens")
-        return np.flatnonzero(in_group).astype(np.intc)
+        return indices_of(self.traits[self.first_frame.water.oxygens, 2] != 0)
+
+    @cached_property
+    def columns(self) -> Indices:
+        """For each atom, its place among those waters, or -1 if it is not such an oxygen."""
+        columns = np.full(len(self.ids), -1, np.intc)
+        columns[self.first_frame.water.oxygens[self.rows]] = np.arange(len(self.rows))
+        return columns
 
     def places(self, atoms: LocalAtoms) -> Indices:
         """Where this rank's atoms lie in a frame, if they are this system's."""
-        if self.ids[-1] - self.ids[0] + 1 == len(self.ids):
+        if len(self.ids) and self.ids[-1] - self.ids[0] + 1 == len(self.ids):
             places = atoms.ids - self.ids[0]
         else:
             places = np.searchsorted(self.ids, atoms.ids)
-        return np.clip(places, 0, len(self.ids) - 1).astype(np.intc)
+        return np.minimum(np.maximum(places, 0), len(self.ids) - 1).astype(np.intc)
 
     def frame(self, atoms: LocalAtoms, ranks: Ranks) -> Frame | None:
         """The frame at this step, or None if the atoms or the boundaries are no longer the same."""
+        if not len(self.ids):
+            return None
         places = self.places(atoms)
         same = (
             np.array_equal(self.ids[places], atoms.ids)
@@ -117,5 +127,9 @@ class System:
         for theirs, points in parts:
             positions[theirs] = points.view("V12")[:, 0]
         return self.first_frame.moved(
-            positions.view(np.float32).reshape(-1, 3), atoms.cell.reshape(3, 3), atoms.step, atoms.time
+            positions.view(np.float32).reshape(-1, 3),
+            atoms.cell.reshape(3, 3),
+            atoms.step,
+            atoms.time,
+            atoms.origin,
         )

@@ -5,9 +5,12 @@ import shutil
 import sys
 from pathlib import Path
 
+from waterprint.bounds import checked
 from waterprint.errors import WaterprintError
 
 from .build import is_wheel, plugin_for, wheel_folder
+
+MOST_RANKS = 1_000_000
 
 
 def find_program(name: str, *first_look_in: Path) -> Path:
@@ -23,8 +26,7 @@ def lammps_command(
 ) -> tuple[list[str], dict[str, str]]:
     """The start of the command line, and its environment. The default host is this environment's `lmp`."""
     program = find_program(host) if host else find_program("lmp", Path(sys.prefix, "bin"))
-    if ranks < 1:
-        raise WaterprintError(f"the number of ranks must be 1 or more, not {ranks}")
+    checked("ranks", ranks, 1, MOST_RANKS)
     command = [str(find_program("mpiexec", program.parent)), "-n", str(ranks)] if ranks > 1 else []
     environment = dict(os.environ)
     _prepend(environment, "LAMMPS_PLUGIN_PATH", plugin_for(program, source).parent)

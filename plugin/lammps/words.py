@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from waterprint.descriptors.contract import Setting
 from waterprint.errors import WaterprintError, unknown
-from waterprint.store.plan import KEYWORDS, Plan, yes_or_no
+from waterprint.readers.structures import load_structure
+from waterprint.store.plan import Plan, keywords
 
 OWN_KEYWORDS = ("file", "append", "descriptors", "types")
 USAGE = "fix ID group waterprint STRIDE [file PATH] [descriptors NAME ...] [keyword value ...]"
@@ -34,15 +36,12 @@ def parse_fix_line(words: list[str]) -> FixLine:
             f"not {' '.join(types)}"
         )
     oxygen_types, hydrogen_types = (re.findall(r"\d+", word) for word in [*types, "", ""][:2])
-    try:
-        appends = yes_or_no(append)
-    except KeyError:
-        raise WaterprintError(f"append takes yes or no, not {append!r}") from None
+    appends = Setting("append", False).accepted(append)
     if appends and path is None:
         raise WaterprintError("append needs a file")
     return FixLine(
         int(words[0]),
-        Plan.from_keywords(values, descriptors),
+        Plan.of(descriptors, values, load_structure),
         None if path is None else Path(path).resolve(),
         appends,
         oxygen_types,
@@ -52,7 +51,7 @@ def parse_fix_line(words: list[str]) -> FixLine:
 
 def _by_keyword(words: list[str]) -> dict[str, list[str]]:
     """A list runs to the next keyword; any other keyword takes one word, whatever that is."""
-    known = [*OWN_KEYWORDS, *KEYWORDS]
+    known = [*OWN_KEYWORDS, *keywords()]
     given: dict[str, list[str]] = {}
     while words:
         keyword, *words = words

@@ -57,7 +57,8 @@ template <typename Function> Function *python_function(const char *name)
 
 inline void start_python()
 {
-  if (!dlsym(RTLD_DEFAULT, "Py_IsInitialized")) {
+  const bool hosts_own = dlsym(RTLD_DEFAULT, "Py_IsInitialized");
+  if (!hosts_own) {
     if (!*PYTHON_LIBRARY)
       throw std::runtime_error(PYTHON_PROGRAM " has no shared library to embed. Install Waterprint into a "
                                               "Python that has one, or drive the simulation from Python");
@@ -87,6 +88,8 @@ inline void start_python()
   run("import signal");
   if (!ours) run("import sys; sys.path.insert(0, " PYTHON_SITE ")");
   sigaction(SIGINT, &on_interrupt, nullptr);
+  // Let other threads into Python. But a LAMMPS that brings its own shuts it down without taking the GIL.
+  if (!(hosts_own && dlsym(RTLD_DEFAULT, "lammps_python_finalize"))) python_function<void *()>("PyEval_SaveThread")();
 }
 
 inline Entry connect()

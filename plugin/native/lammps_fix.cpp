@@ -6,12 +6,15 @@
 #include "domain.h"
 #include "error.h"
 #include "fix.h"
+#include "force.h"
 #include "memory.h"
-#include "output.h"
+#include "modify.h"
 #include "universe.h"
 #include "update.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 #include <vector>
 
 #if defined(OPEN_MPI) != HOST_HAS_OPEN_MPI
@@ -62,35 +65,44 @@ class FixWaterprint : public Fix {
     memory->destroy(array_atom);
   }
 
-  int setmask() override { return FixConst::END_OF_STEP | FixConst::MIN_POST_FORCE | FixConst::POST_RUN; }
+  int setmask() override
+  {
+    using namespace FixConst;
+    return PRE_FORCE | END_OF_STEP | MIN_PRE_FORCE | POST_RUN;
+  }
 
   void setup(int) override
   {
-    evaluated = -1;
-    if (!has_run || on_stride()) evaluate("record");
+    if (!has_run || on_stride()) record();
     has_run = true;
     call("start_run", {{"step", update->ntimestep}, {"final_step", update->endstep}});
   }
 
-  void end_of_step() override { evaluate("record"); }
+  // Forces and other fixes may use the per-atom values before the step ends.
+  void pre_force(int) override
+  {
+    if (on_stride()) refresh();
+  }
+
+  void end_of_step() override { record(); }
 
   void min_setup(int) override
   {
     call("start_run", {{"step", update->ntimestep}, {"final_step", -1}});
-    min_post_force(0);
+    min_pre_force(0);
   }
 
-  void min_post_force(int) override
+  void min_pre_force(int) override { pre_force(0); }
+
+  void post_run() override
   {
-    evaluated = -1;
-    if (output->ndump && on_stride()) evaluate("look");
+    if (state() != evaluated) std::fill_n(array_atom[0], bigint(atom->nlocal) * size_vector, NAN);
+    call("end_run", {{"step", update->ntimestep}});
   }
-
-  void post_run() override { call("end_run", {{"step", update->ntimestep}}); }
 
   double compute_vector(int column) override
   {
-    if (evaluated != update->ntimestep) evaluate("look");
+    refresh();
     return means[column];
   }
 
@@ -106,15 +118,58 @@ class FixWaterprint : public Fix {
 
  private:
   std::vector<double> means;
-  bigint evaluated = -1;
+  uint64_t evaluated = 0;    // the state that the values belong to
   bool has_run = false;
 
   bool on_stride() const { return update->ntimestep % nevery == 0; }
 
-  void evaluate(const char *method)
+  // A hash of the step, the box and all atoms, in any order. Commands move atoms without changing the step.
+  uint64_t state() const
   {
-    send_atoms(method);
-    evaluated = update->ntimestep;
+    const auto mixed = [](std::initializer_list<double> numbers) {
+      uint64_t hash = 0, bits;
+      for (double number : numbers) {
+        std::memcpy(&bits, &number, sizeof bits);
+        hash = (hash ^ bits) * 0x9e3779b97f4a7c15;
+        hash ^= hash >> 32;
+      }
+      return hash;
+    };
+    uint64_t own = mixed({double(update->ntimestep), domain->xprd, domain->yprd, domain->zprd, domain->xy, domain->xz,
+                          domain->yz, domain->xperiodic + 2.0 * domain->yperiodic + 4.0 * domain->zperiodic});
+    for (int i = 0; i < atom->nlocal; i++)
+      own += mixed({double(atom->tag[i]), double(atom->mask[i] & groupbit ? atom->type[i] : -atom->type[i]),
+                    atom->x[i][0], atom->x[i][1], atom->x[i][2]});
+#ifndef MPI_STUBS
+    MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_UINT64_T, MPI_SUM, world);
+#endif
+    return own;
+  }
+
+  void refresh()
+  {
+    const uint64_t now = state();
+    if (now != evaluated) send_atoms("describe");
+    evaluated = now;
+  }
+
+  void record()
+  {
+    refresh();
+    call("store", {{"pair_style", std::string(force->pair ? force->pair_style : "")}, {"temperature", thermostat()}});
+  }
+
+  // The temperature that the thermostats aim at; 0 if there are none, or if they differ.
+  double thermostat() const
+  {
+    double found = 0;
+    for (int i = 0, dimension; i < modify->nfix; i++) {
+      const auto *target = static_cast<double *>(modify->fix[i]->extract("t_target", dimension));
+      if (!target || std::strstr(modify->fix[i]->style, "nph")) continue;
+      if (found && found != *target) return 0;
+      found = *target;
+    }
+    return found;
   }
 
   std::string send_atoms(const char *method)
@@ -128,7 +183,7 @@ class FixWaterprint : public Fix {
     return call(method,
                 {{"step", update->ntimestep},
                  {"time", update->atime + (update->ntimestep - update->atimestep) * update->dt},
-                 {"cell", cell, 9}, {"periodic", domain->periodicity, 3},
+                 {"cell", cell, 9}, {"origin", domain->boxlo, 3}, {"periodic", domain->periodicity, 3},
                  {"positions", n ? atom->x[0] : nullptr, 3 * n}, {"ids", atom->tag, n},
                  {"types", atom->type, n}, {"masses", masses},
                  {"groups", atom->mask, n}, {"group", groupbit},

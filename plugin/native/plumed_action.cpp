@@ -13,6 +13,9 @@
 #include "core/Atoms.h"
 #endif
 
+#include <cstring>
+#include <execinfo.h>
+#include <map>
 #include <vector>
 
 namespace PLMD {
@@ -23,6 +26,21 @@ void gather(Communicator *world, char *own, int size, char *all, int *sizes, int
   const int last = world->Get_size() - 1;
   std::vector<char> unused(everywhere || world->Get_rank() == 0 ? 0 : offsets[last] + sizes[last]);
   world->Allgatherv(own, size, unused.empty() ? all : unused.data(), sizes, offsets);
+}
+
+// LAMMPS calls PLUMED alike for a step of dynamics and for a minimiser's trial. Only the callers tell which.
+bool called_by_minimiser()
+{
+  static thread_local std::map<void *, bool> known;
+  void *callers[48];
+  for (int k = 0, count = backtrace(callers, 48); k < count; k++) {
+    auto [entry, is_new] = known.try_emplace(callers[k], false);
+    Dl_info caller;
+    if (is_new && dladdr(callers[k], &caller) && caller.dli_sname)
+      entry->second = std::strstr(caller.dli_sname, "LAMMPS_NS8Minimize");
+    if (entry->second) return true;
+  }
+  return false;
 }
 
 // Being a pilot makes PLUMED run it for its file alone, with nothing that prints or biases it.
@@ -38,8 +56,7 @@ class Waterprint : public Colvar, public ActionPilot {
     keys.add("atoms", "CENTRES", "the oxygens to take means over; by default all");
     keys.add("compulsory", "STRIDE", "1", "the steps between stored frames");
     for (const std::string &name : Tools::getWords(TEXT_KEYWORDS)) keys.add("optional", name, "see the manual");
-    for (const std::string &name : Tools::getWords(COMPONENTS))
-      keys.addOutputComponent(name, "DESCRIPTORS", "the mean over the molecules");
+    useCustomisableComponents(keys);    // their names are the descriptors', a user's too
   }
 
   explicit Waterprint(const ActionOptions &options) : Action(options), Colvar(options), ActionPilot(options)
@@ -49,7 +66,6 @@ class Waterprint : public Colvar, public ActionPilot {
       std::string value;
       parse(name, value);
       if (!value.empty()) words += name + '\0' + value + '\0';
-      stores |= name == "FILE" && !value.empty();
     }
     bool open = false, solutes_named = false, named = false;
     parseFlag("NOPBC", open);
@@ -77,35 +93,37 @@ class Waterprint : public Colvar, public ActionPilot {
     for (const auto &list : {oxygens, hydrogens, solutes})
       for (int serial : list) listed.push_back(AtomNumber::serial(serial));
     requestAtoms(listed);
+    stores = call("needs_every_stride", {}) == "True";
   }
 
   ~Waterprint() override { waterprint::call(this, "close"); }
 
   // The first step is seen even off the stride, as it tells where a restart begins.
-  bool onStep() const override { return stores && (!has_run || ActionPilot::onStep()); }
+  bool onStep() const override { return stores && (!has_run || ActionPilot::onStep()) && !called_by_minimiser(); }
 
   void calculate() override
   {
     const int columns = getNumberOfComponents(), slopes = getNumberOfDerivatives();
-    const std::vector<int> sloped = components_needing_derivatives();
-    std::vector<double> means(columns), derivatives(sloped.size() * slopes);
+    const std::vector<int> differentiated = components_needing_derivatives();
+    std::vector<double> means(columns), derivatives(differentiated.size() * slopes);
     const Tensor cell = getBox();
     call("calculate",
          {{"step", int64_t(getStep())}, {"time", getTime()}, {"due", int(onStep())},
           {"cell", reinterpret_cast<const double *>(&cell), 9},
           {"positions", reinterpret_cast<const double *>(getPositions().data()), 3 * getNumberOfAtoms()},
-          {"sloped", sloped}, {"means", means}, {"derivatives", derivatives}});
+          {"differentiated", differentiated}, {"means", means}, {"derivatives", derivatives}});
     for (int k = 0; k < columns; k++) getPntrToComponent(k)->set(means[k]);
-    for (size_t k = 0; k < sloped.size(); k++) {
-      Value *component = getPntrToComponent(sloped[k]);
+    for (size_t k = 0; k < differentiated.size(); k++) {
+      Value *component = getPntrToComponent(differentiated[k]);
       for (int i = 0; i < slopes; i++) component->setDerivative(i, derivatives[k * slopes + i]);
     }
   }
 
-  // Unlike calculate, this comes once a step, and never for trial positions.
+  // Unlike calculate, this never comes for the trial positions of PLUMED's numerical derivatives.
   void update() override
   {
-    if (onStep()) call("store_frame", {});
+    if (!onStep()) return;
+    call("store_frame", {});
     has_run = true;
   }
 

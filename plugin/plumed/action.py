@@ -1,19 +1,17 @@
 """The Python side of the WATERPRINT action. native/plumed_action.cpp calls its public methods."""
 
+from math import isnan
 from pathlib import Path
 
 import numpy as np
 
 from waterprint.arrays import Floats, Indices
-from waterprint.descriptors import gradients
-from waterprint.descriptors.surroundings import Surroundings
-from waterprint.descriptors.table import DESCRIPTORS, choose
+from waterprint.descriptors.changes import keeps_state
+from waterprint.descriptors.evaluation import Evaluation, Mean
 from waterprint.errors import WaterprintError
-from waterprint.store import layout
-from waterprint.store.files import tagged
-from waterprint.store.header import Header
+from waterprint.outputs import tagged
+from waterprint.readers.structures import load_structure
 from waterprint.store.plan import Plan
-from waterprint.store.writer import Record
 from waterprint.system.frame import Frame
 from waterprint.system.summary import frame_summary
 
@@ -49,23 +47,33 @@ class PlumedAction(Monitor):
         pairs = words.split("\0")
         keywords = {keyword.lower(): value for keyword, value in zip(pairs[:-1:2], pairs[1::2], strict=True)}
         file, asked = keywords.pop("file", None), keywords.pop("descriptors", None)
-        self.plan = Plan.from_keywords(keywords, None if asked is None else asked.replace(",", " ").split())
+        plan = Plan.of(None if asked is None else asked.replace(",", " ").split(), keywords, load_structure)
         self.atoms = ListedAtoms.of(oxygens, hydrogens, solutes, centres, total)
-        self.names = choose(self.plan.descriptors, beads=not len(hydrogens))
-        blind = [name for name in self.names if DESCRIPTORS[name].needs_solutes]
+        self.choices = plan.fitted(beads=not len(hydrogens)).choices or ()
+        components = [component_name(choice.name) for choice in self.choices]
+        if twice := next((name for name in components if components.count(name) > 1), None):
+            raise WaterprintError(
+                f"two descriptors would both be the component {twice}: rename one, as in NAME=q6"
+            )
+        blind = [choice.name for choice in self.choices if choice.descriptor.needs_solutes]
         if blind and len(self.atoms.ids) < total and not solutes_named:
             raise WaterprintError(
                 f"{blind[0]} depends on every real atom, and {total - len(self.atoms.ids)} atoms are not "
                 "listed: list the solutes in SOLUTES=, or write SOLUTES=none if the rest are virtual sites"
             )
-        self.stride, self.periodic = stride, bool(periodic)
+        self.periodic, self.has_file, self.keeps_state = bool(periodic), bool(file), keeps_state(self.choices)
         self.angstroms, self.picoseconds = 10 * nanometres, picoseconds
         self.frame: Frame | None = None
-        self.record: Record | None = None
-        if file:
-            path = Path(file).resolve()
-            self.prepare_file(tagged(path, f"p{replica.lstrip('.')}") if replica else path, bool(restart))
-        return " ".join(map(component_name, self.names))
+        self.is_described = False
+        path = Path(file).resolve() if file else None
+        self.start(
+            plan, tagged(path, f"p{replica.lstrip('.')}") if path and replica else path, bool(restart), stride
+        )
+        self.settings = self.recording.fitted(beads=not len(hydrogens)).settings
+        return " ".join(components)
+
+    def needs_every_stride(self) -> bool:
+        return self.has_file or self.keeps_state
 
     def calculate(
         self,
@@ -74,34 +82,29 @@ class PlumedAction(Monitor):
         due: int,
         cell: Floats,
         positions: Floats,
-        sloped: Indices,
+        differentiated: Indices,
         means: Floats,
         derivatives: Floats,
     ) -> None:
-        """Fill `means`, and for each column in `sloped` the atoms' derivatives and then the box's."""
+        """Fill `means`, and for each column in `differentiated` the atoms' derivatives and then the box's."""
         if self.periodic and not np.count_nonzero(cell):
             raise WaterprintError("there is no box: give one, as with `plumed driver --box`, or add NOPBC")
         points = positions.reshape(-1, 3).take(self.atoms.order, axis=0) * self.angstroms
         vectors = cell.reshape(3, 3) * self.angstroms
-        self.frame = (self.frame or self._first_frame(points, vectors)).moved(
+        self.frame = (self.frame or self._first_frame(points, vectors, step)).moved(
             points, vectors, step, time * self.picoseconds
         )
-        # A bias needs the values of these very positions; otherwise the file's, from rounded ones, serve.
-        self.record = self.measure(self.frame, self.header) if due and not len(sloped) else None
-        if self.record:
-            results = {
-                name: gradients.Mean(float(self.record[layout.summary_path(name)])) for name in self.names
-            }
-        else:
-            around, wanted = Surroundings(self.frame), [self.names[column] for column in sloped]
-            rows = None if len(self.header.rows) == len(around.oxygens) else self.header.rows
-            results = gradients.means(around, rows, self.names, wanted, self.plan.settings, self.ranks)
-        blocks = iter(derivatives.reshape(len(sloped), len(points) + 3, 3))
-        for column, (name, mean) in enumerate(results.items()):
-            scale = self.angstroms ** -DESCRIPTORS[name].length_power
+        results = self._means(self.frame, [self.choices[column].name for column in differentiated], bool(due))
+        blocks = iter(derivatives.reshape(len(differentiated), len(points) + 3, 3))
+        for column, choice in enumerate(self.choices):
+            name, mean, scale = (
+                choice.name,
+                results[choice.name],
+                self.angstroms**-choice.declared.length_power,
+            )
             means[column] = mean.value * scale
             if mean.gradient is not None and mean.virial is not None:
-                if np.isnan(mean.value):
+                if isnan(mean.value):
                     raise WaterprintError(f"{name} is biased, but no molecule has enough neighbours for it")
                 block = next(blocks)
                 np.multiply(mean.gradient.take(self.atoms.places, axis=0), scale * self.angstroms, block[:-3])
@@ -109,12 +112,28 @@ class PlumedAction(Monitor):
 
     def store_frame(self) -> None:
         assert self.frame is not None
-        self.store(self.frame, self.header, self.record or self.measure(self.frame, self.header))
+        if not self.is_described:
+            self.recording.describe(self.frame, self.atoms.rows)
+        self.recording.store()
 
-    def _first_frame(self, positions: Floats, cell: Floats) -> Frame:
-        frame = self.atoms.first_frame(positions, cell, self.periodic, self.header_to_continue())
-        self.header = Header.of(
-            frame, self.plan, {"stride": str(self.stride)}, self.atoms.rows, self.atoms.ids
-        )
+    def _means(self, frame: Frame, differentiated: list[str], due: bool) -> dict[str, Mean]:
+        """A bias needs the values of these very positions; otherwise the file's, from rounded ones, serve."""
+        results, choices, rows = {}, self.choices, self.atoms.rows
+        self.is_described = self.keeps_state or (due and not differentiated)
+        if self.is_described:
+            values = self.recording.describe(frame, rows)
+            results = {
+                choice.name: Mean(choice.declared.summarise(values[choice.name])[0]) for choice in choices
+            }
+            choices = tuple(choice for choice in choices if choice.name in differentiated)
+        if choices:
+            picked = None if len(rows) == len(frame.water) else rows
+            results |= Evaluation(frame, self.settings, choices).means(picked, differentiated, self.ranks)
+        return results
+
+    def _first_frame(self, positions: Floats, cell: Floats, step: int) -> Frame:
+        listed = self.atoms.first_frame(positions, cell, self.periodic).at(step, None)
+        if (frame := self.recording.continued(listed)) is listed:
+            self.atoms.require_water(frame)
         self.say(f"found {frame_summary(frame)}")
         return frame

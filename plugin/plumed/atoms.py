@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from waterprint.arrays import Floats, Indices, indices_of
 from waterprint.errors import WaterprintError
-from waterprint.store.header import Header
 from waterprint.system.elements import OTHER
 from waterprint.system.frame import Frame
 from waterprint.system.plausibility import (
@@ -29,7 +28,7 @@ class ListedAtoms:
     elements: NDArray[np.str_]
     order: NDArray[np.intp]  # where PLUMED, which lists oxygens, hydrogens and then solutes, has each atom
     places: NDArray[np.intp]  # the inverse: where the frame has each of PLUMED's
-    rows: NDArray[np.intp]  # the waters to take means over
+    rows: Indices  # the waters to take means over
 
     @classmethod
     def of(
@@ -48,23 +47,23 @@ class ListedAtoms:
         if len(strangers := np.setdiff1d(centres, oxygens)):
             raise WaterprintError(f"CENTRES lists atom {strangers[0]}, which is not among OXYGENS")
         elements = np.repeat(["O", "H", OTHER], [len(oxygens), len(hydrogens), len(solutes)])[order]
-        rows = np.flatnonzero(np.isin(np.sort(oxygens), centres if len(centres) else oxygens))
+        rows = indices_of(np.isin(np.sort(oxygens), centres if len(centres) else oxygens))
         return cls(ids, elements, order, np.argsort(order), rows)
 
-    def first_frame(self, positions: Floats, cell: Floats, periodic: bool, stored: Header | None) -> Frame:
-        """The listed atoms are the water. They must form molecules, unless they continue a file."""
-        if stored and np.array_equal(stored.ids, self.ids) and np.array_equal(stored.elements, self.elements):
-            return Frame(positions, cell, self.elements, periodic, water=stored.water)
+    def first_frame(self, positions: Floats, cell: Floats, periodic: bool) -> Frame:
+        """The listed atoms are the water."""
         oxygens, hydrogens, solutes = (indices_of(self.elements == label) for label in ("O", "H", OTHER))
         water = Water(oxygens, hydrogens, None, solutes, solutes[:0])
-        frame = Frame(positions, cell, self.elements, periodic, water=water)
+        return Frame(positions, cell, self.elements, periodic, ids=self.ids, water=water)
+
+    def require_water(self, frame: Frame) -> None:
+        """The listed atoms must form water molecules in the first frame."""
         try:
-            self._require_water(frame)
+            self._check(frame)
         except WaterprintError as error:
             raise WaterprintError(f"{error}{'' if str(error).endswith('?') else '.'} {CHECK}") from None
-        return frame
 
-    def _require_water(self, frame: Frame) -> None:
+    def _check(self, frame: Frame) -> None:
         require_room(frame)
         require_water_bonds(frame)
         require_fit(frame, "check the box")

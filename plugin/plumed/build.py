@@ -7,13 +7,12 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-from waterprint.descriptors.table import DESCRIPTORS
 from waterprint.errors import WaterprintError
-from waterprint.store.plan import KEYWORDS
+from waterprint.store.plan import keywords
 
 from ..compiler import Build, built
 
-PLUGIN = "waterprint.so"
+PLUGIN = "libwaterprint.so"  # Python would import a waterprint.so in place of the package
 OLDEST = (2, 9)
 
 
@@ -37,10 +36,7 @@ def plugin_for(program: Path) -> Path:
     build = Build(
         f"plumed-{version}",
         {PLUGIN: "plumed_action.cpp"},
-        {
-            "TEXT_KEYWORDS": " ".join(["file", "descriptors", *KEYWORDS]).upper(),
-            "COMPONENTS": " ".join(map(component_name, DESCRIPTORS)),
-        },
+        {"TEXT_KEYWORDS": " ".join(["file", "descriptors", *keywords()]).upper()},
         [
             # These decide the layout of PLUMED's classes.
             *re.findall(

@@ -11,14 +11,16 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from waterprint.bounds import checked
 from waterprint.commands.options import Output
 from waterprint.errors import WaterprintError
+from waterprint.outputs import output_file, working_folder
 from waterprint.parallel.threads import thread_count
 from waterprint.tables import by_column, write_csv
 
-from ..lammps.launch import lammps_command
+from ..lammps.launch import MOST_RANKS, lammps_command
 from .averages import Average, averages
-from .settings import SCRIPT, Simulation, prepare, read_variables
+from .settings import SCRIPT, Simulation, is_prepared, prepare, read_variables
 
 MOLECULES_PER_RANK = 100  # with fewer, a rank mostly talks to its neighbours
 PLAN = re.compile(r"Recording every \d+ steps of (\S+) fs, from step (\d+) to (\d+)")
@@ -43,22 +45,17 @@ def simulate(
     ranks
         MPI ranks; by default, one for each idle core that the system is large enough to use.
     """
-    from filelock import FileLock, Timeout
-
     given = (simulation or Simulation()).variables()
-    if ranks is not None and not 1 <= ranks <= 4096:
-        raise WaterprintError(f"ranks must be from 1 to 4096, not {ranks}")
+    if ranks is not None:
+        checked("ranks", ranks, 1, MOST_RANKS)
     folder = output or Path(f"{given.get('model', 'tip4p-2005')}-{given.get('system', 'bulk')}")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / ".lock", timeout=0):
-            begun = prepare(folder, given, resume)
-            _run(folder, begun, ranks or _useful_ranks(folder))
-    except Timeout:
-        raise WaterprintError(f"a simulation is still running in {folder}") from None
+    with working_folder(folder, is_prepared(folder)):
+        begun = prepare(folder, given, resume)
+        _run(folder, begun, ranks or _useful_ranks(folder))
     found = averages(folder / "run.series")
     headings = [field.name for field in fields(Average)]
-    write_csv(folder / "run.csv", by_column(headings, [astuple(average) for average in found]))
+    with output_file(folder / "run.csv") as draft:
+        write_csv(draft, by_column(headings, [astuple(average) for average in found]))
     print(*found, f"Frames are in {folder / 'run.h5md'}", sep="\n")
 
 

@@ -9,8 +9,11 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from waterprint.descriptors.table import choose
+from waterprint.bounds import bounded, check_bounds
+from waterprint.commands.options import pairs_of
 from waterprint.errors import WaterprintError
+from waterprint.outputs import output_file
+from waterprint.readers.structures import load_structure
 from waterprint.store.plan import Plan
 
 INPUTS = Path(str(files("waterprint.inputs")))
@@ -21,19 +24,6 @@ ALIASES = {"sw": "mw", "stillingerweber": "mw"}
 CRYSTALS = {"ice": (768, 1), "coexistence": (864, 2)}
 FEWEST_COEXISTING = 800  # with fewer, the liquid is a film so thin that it freezes above the melting point
 MAY_CHANGE = {"duration", "checkpoint"}  # on resuming
-BOUNDS = {
-    "molecules": (64, 100_000_000),
-    "temperature": (1, 5000),
-    "pressure": (-10_000, 100_000),
-    "equilibration": (0, 1e9),
-    "duration": (0.001, 1e9),
-    "interval": (0.001, 1e6),
-    "checkpoint": (0.001, 1e6),
-    "seed": (1, 900_000_000),
-    "lambda": (0, 100),
-    "cutoff": (6, 30),
-    "vacuum": (20, 10_000),
-}
 
 
 @Parameter(name="*", group="Simulation")
@@ -77,26 +67,24 @@ class Simulation:
 
     model: str | None = None
     system: Literal["bulk", "slab", "ice", "coexistence"] | None = None
-    molecules: Annotated[int | None, Parameter(alias="-n")] = None
-    temperature: Annotated[float | None, Parameter(alias="-T")] = None
-    pressure: float | None = None
-    equilibration: float | None = None
-    duration: float | None = None
-    interval: float | None = None
-    checkpoint: float | None = None
-    seed: int | None = None
-    lambda_: Annotated[float | None, Parameter(name="--lambda")] = None
-    cutoff: float | None = None
-    vacuum: float | None = None
+    molecules: Annotated[int | None, Parameter(alias="-n")] = bounded(None, 64, 100_000_000)
+    temperature: Annotated[float | None, Parameter(alias="-T")] = bounded(None, 1.0, 5000.0)
+    pressure: float | None = bounded(None, -10_000.0, 100_000.0)
+    equilibration: float | None = bounded(None, 0.0, 1e9)
+    duration: float | None = bounded(None, 0.001, 1e9)
+    interval: float | None = bounded(None, 0.001, 1e6)
+    checkpoint: float | None = bounded(None, 0.001, 1e6)
+    seed: int | None = bounded(None, 1, 900_000_000)
+    lambda_: Annotated[float | None, Parameter(name="--lambda")] = bounded(None, 0.0, 100.0)
+    cutoff: float | None = bounded(None, 6.0, 30.0)
+    vacuum: float | None = bounded(None, 20.0, 10_000.0)
     descriptors: Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())] = None
     set: Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())] = None
 
     def variables(self) -> dict[str, str]:
         """The settings that were given, checked, under the inputs' names for them."""
+        check_bounds(self)
         given = {name.rstrip("_"): value for name, value in asdict(self).items() if value is not None}
-        for name, (low, high) in BOUNDS.items():
-            if name in given and not low <= given[name] <= high:
-                raise WaterprintError(f"{name} must be from {low:,.10g} to {high:,.10g}, not {given[name]}")
         if self.model is not None:
             given["model"] = _model_named(self.model)
         options = _fix_options(given.pop("descriptors", []), given.pop("set", []), given.get("model") == "mw")
@@ -105,16 +93,17 @@ class Simulation:
         return {name: value if isinstance(value, str) else f"{value:.12g}" for name, value in given.items()}
 
 
+def is_prepared(folder: Path) -> bool:
+    return (folder / SCRIPT).is_file() and (folder / SCRIPT).read_text(errors="replace").startswith(HEADING)
+
+
 def prepare(folder: Path, given: dict[str, str], resume: bool) -> bool:
     """Fill the folder with the inputs and a `run.in` that sets their variables. True if a run goes on."""
     script = folder / SCRIPT
-    ours = script.is_file() and script.read_text(errors="replace").startswith(HEADING)
-    if not ours and any(not path.name.startswith(".") for path in folder.iterdir()):
-        raise WaterprintError(f"{folder} holds other files: choose a new or empty folder with --output")
     begun = (folder / "run.restart").exists()
     if begun and not resume:
         raise WaterprintError(f"{folder} already holds a run: add --resume, or choose another --output")
-    if ours and resume:
+    if resume and is_prepared(folder):
         stored = read_variables(script) | {"system": script.read_text().split()[-1].removesuffix(".in")}
         if begun:
             effective = stored | read_variables(folder / "run.settings")
@@ -131,7 +120,8 @@ def prepare(folder: Path, given: dict[str, str], resume: bool) -> bool:
     if system in CRYSTALS:
         variables |= {"crystal": "run.data", "copies": "1"}
     lines = [f'variable {name} index "{value}"\n' for name, value in variables.items()]
-    script.write_text("".join([HEADING, *lines, f"include {system}.in\n"]))
+    with output_file(script) as draft:
+        draft.write_text("".join([HEADING, *lines, f"include {system}.in\n"]))
     if not (folder / "parts").exists():
         unused = shutil.ignore_patterns("__*", "plumed", "freezing.in")
         shutil.copytree(INPUTS, folder, ignore=unused, dirs_exist_ok=True)
@@ -160,17 +150,24 @@ def _model_named(name: str) -> str:
 
 def _fix_options(descriptors: list[str], pairs: list[str], beads: bool) -> list[str]:
     """Checked here, since the fix would object only after the equilibration."""
-    names = choose(" ".join(descriptors).replace(",", " ").split(), beads)
-    words = ["descriptors", *names] if names else []
-    keywords = dict(pair.partition("=")[::2] for pair in pairs)
+    names, keywords = " ".join(descriptors).replace(",", " ").split(), pairs_of(pairs)
+    Plan.of(names or None, keywords, load_structure).fitted(beads)
+    # LAMMPS runs in the simulation's folder, so files need their whole paths.
+    names = [
+        re.sub(r"[^=:]+\.py(?=:)|(?<=ice_structure=)[^:]+", lambda path: _whole(path[0]), name)
+        for name in names
+    ]
     if "ice_structure" in keywords:
-        keywords["ice_structure"] = str(Path(keywords["ice_structure"]).resolve(strict=True))
-    Plan.from_keywords(keywords)
-    for keyword, value in keywords.items():
-        if not re.fullmatch(r"[\w.+/-]+", value, re.ASCII):
-            raise WaterprintError(f"LAMMPS would misread {value!r}: use only letters, digits and . + / - _")
-        words += [keyword, value]
+        keywords["ice_structure"] = _whole(keywords["ice_structure"])
+    words = [*["descriptors"] * bool(names), *names, *(word for pair in keywords.items() for word in pair)]
+    for word in words:
+        if not re.fullmatch(r"[\w.+/:=-]+", word, re.ASCII):
+            raise WaterprintError(f"LAMMPS would misread {word!r}: use only letters, digits and . + / - _")
     return words
+
+
+def _whole(path: str) -> str:
+    return str(Path(path).expanduser().resolve())
 
 
 def _require_same(given: dict[str, str], stored: dict[str, str]) -> None:

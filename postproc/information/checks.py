@@ -31,8 +31,8 @@ def _checked_table(name: str, values: ArrayLike) -> NDArray[np.number]:
         table = np.asarray(values)
         if table.dtype.kind in "Ob":
             table = table.astype(float)
-    except (TypeError, ValueError) as error:
-        raise WaterprintError(f"{name} must be an array of real numbers: {error}") from None
+    except (TypeError, ValueError):
+        raise WaterprintError(f"{name} must be an array of real numbers, with rows of equal length") from None
     if table.dtype.kind not in "iuf":
         raise WaterprintError(f"{name} must hold real numbers, not {table.dtype.name}")
     if np.ma.is_masked(values):

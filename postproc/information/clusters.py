@@ -10,9 +10,9 @@ import numpy as np
 
 from waterprint.arrays import Floats, Indices
 from waterprint.descriptors.soap import Soap
-from waterprint.descriptors.surroundings import Surroundings
 from waterprint.errors import WaterprintError
 from waterprint.system.frame import Frame
+from waterprint.system.neighbours import Surroundings
 from waterprint.system.water import Water
 
 NEIGHBOURS = 8  # the first shell, and the molecules that intrude on it
@@ -68,7 +68,7 @@ def isolated_soap(clusters: Floats, soap: Soap) -> Floats:
 
 
 def facing(clusters: Floats) -> Floats:
-    """Clusters, with any leading axes, turned so that their two nearest neighbours lie alike."""
+    """Clusters, with any leading axes, rotated so that their two nearest neighbours lie alike."""
     one, two = (_unit(clusters[..., place, 0, :]) for place in (1, 2))
     up = _unit(one + two + 1e-9)
     out = _unit(np.cross(one - two + [1e-9, 0, 0], up))

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from waterprint.commands.options import Output, Where
+from waterprint.commands.options import Output, Part, Where
+from waterprint.outputs import output_folder
 
 from .settings import Analyses, Sampling
 
@@ -19,6 +20,7 @@ def imbalance(
     *,
     output: Output = None,
     where: Where = None,
+    part: Part = None,
     analyses: Annotated[Analyses | None, Parameter(name="*", consume_multiple=True, negative=())] = None,
     sampling: Annotated[
         Sampling | None, Parameter(name="*", consume_multiple=True, negative=(), group="Sampling")
@@ -50,7 +52,7 @@ def imbalance(
     """
     from rich.console import Console
 
-    from waterprint.store.files import open_with_note
+    from waterprint.api import opening
 
     folder = output or file.with_name(f"{file.stem}-imbalance")
     given: dict[str, Any] = {
@@ -60,16 +62,18 @@ def imbalance(
         "l_max": l_max,
         "centres": centres,
     }
-    with open_with_note(file, where) as run, Console(stderr=True).status("sampling") as status:
+    with (
+        opening.open(file, where, part=part).require_chosen_part() as run,
+        output_folder(folder, "imbalance", [file]) as draft,
+        Console(stderr=True).status("sampling") as status,
+    ):
         soap = replace(run.settings.soap, **{key: value for key, value in given.items() if value is not None})
 
-        from .output import save_study
+        from .output import write_study
         from .sections import headlines
         from .study import study_imbalance
 
-        # Find out now, and not after minutes of work, that the results have nowhere to go.
-        folder.mkdir(parents=True, exist_ok=True)
         study = study_imbalance(run, sampling, analyses, soap, status.update)
         status.update("drawing")
-        page = save_study(study, folder)
+        page = write_study(study, draft)
     print(*headlines(study), *study.notes, f"Results are in {folder}; start with {page.name}", sep="\n")

@@ -13,20 +13,44 @@ from .space import Rows, Space
 
 
 def imbalance(a: ArrayLike, b: ArrayLike) -> float:
-    """Δ(a→b) = 2/N × the mean rank in `b` of each point's nearest neighbour in `a`.
+    """Compute the Information Imbalance, Δ(a→b) = 2/N × the mean rank in b of each point's nearest in a.
 
-    It is near 0 when `a` predicts `b`, and near 1 when it says nothing about it. `a` and `b` have shape
-    (N,) or (N, d) and are taken as they are, under the Euclidean distance. Equally near neighbours in `a`
-    are averaged and ties in `b` take their mid-rank, so a constant `a` or `b` gives 1.
+    It is near 0 when a predicts b, and near 1 when it says nothing about it (Glielmo, Zeni, Cheng, Csányi and
+    Laio, PNAS Nexus 1, pgac039, 2022). Equally near neighbours in a are averaged and ties in b take their
+    mid-rank, so a constant a or b gives 1.
 
-    Glielmo, Zeni, Cheng, Csányi and Laio, PNAS Nexus 1, pgac039 (2022).
+    Parameters
+    ----------
+    a, b : (N,) or (N, d) arrays
+        They are taken as they are, under the Euclidean distance.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> imbalance(wp.describe(frame, ["d5"])["d5"], wp.Soap()(frame))
     """
     source, target = checked_tables(a=a, b=b)
     return between(Space(source), Space(target))
 
 
 def imbalance_floor(b: ArrayLike) -> float:
-    """Δ(b→b), the least that any Δ(a→b) can be: 2/N, or more where `b` has ties."""
+    """Compute Δ(b→b), the least that any Δ(a→b) can be: 2/N, or more where b has ties.
+
+    Parameters
+    ----------
+    b : (N,) or (N, d) array
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> imbalance_floor(wp.describe(frame, ["n_hb"])["n_hb"])
+    """
     return floor_of(Space(*checked_tables(b=b)))
 
 

@@ -43,7 +43,21 @@ class Series:
 
 
 def estimate_imbalance(a: ArrayLike, b: ArrayLike) -> Estimate:
-    """Δ(a→b) as `imbalance` gives it, with its error and its floor. The rows must be in order of time."""
+    """Compute Δ(a→b) as `imbalance` does, with its standard error over blocks of time, and its floor.
+
+    Parameters
+    ----------
+    a, b : (N,) or (N, d) arrays
+        Their rows must be in order of time.
+
+    Returns
+    -------
+    Estimate
+
+    Examples
+    --------
+    >>> estimate_imbalance(bulk.values, soap_of(sample, bulk)).error
+    """
     source, target = checked_tables(a=a, b=b)
     if len(source) < FEWEST_FOR_ERROR:
         raise WaterprintError(f"an error takes at least {FEWEST_FOR_ERROR} points, not {len(source)}")

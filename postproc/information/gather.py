@@ -6,44 +6,63 @@ from dataclasses import replace
 import numpy as np
 
 from waterprint.arrays import Floats
-from waterprint.descriptors.compute import compute
+from waterprint.descriptors.evaluation import Evaluation
 from waterprint.descriptors.soap import Soap
-from waterprint.descriptors.surroundings import Surroundings
 from waterprint.errors import WaterprintError
 from waterprint.store.run import Run
+from waterprint.system.neighbours import Surroundings
 
 from .clusters import cut_clusters
 from .sampling import Environments, Sample
 from .space import Rows
 
-FROM_SOAP = ("d_ice", "d_ice_smooth")
-
 
 def soap_of(sample: Sample, environments: Environments, soap: Soap | None = None) -> Floats:
-    """A row for each environment: from the file if the sample was drawn for that, else from the positions."""
+    """The SOAP vectors of sampled environments: from the file if they were drawn for that, else computed.
+
+    Parameters
+    ----------
+    sample : Sample
+        From `sample_environments`.
+    environments
+        One of its `layers`.
+    soap : Soap, optional
+        By default the run's settings.
+
+    Returns
+    -------
+    (environments, features) array
+
+    Examples
+    --------
+    >>> vectors = soap_of(sample, sample.layers["bulk"], wp.Soap(sigma=1.0))
+    """
     run, stored = sample.run, sample.run.soap
     settings = soap or run.settings.soap
     if stored is not None and sample.stored_soap and settings == stored.settings:
         return _by_frame(
             environments,
-            lambda index, columns: stored.vectors[index][stored.columns[index].searchsorted(columns)],
+            lambda index, columns: stored.vectors[index][_places(columns, stored.columns[index])],
         )
     if not run.has_positions:
         raise WaterprintError(
             f"{run.path} holds neither these SOAP vectors nor positions to compute them from"
         )
-    return _by_frame(environments, lambda index, columns: settings(run.frame(index), run.rows[columns]))
+    return _by_frame(
+        environments, lambda index, columns: settings(run.frame(index), run.rows_in(index)[columns])
+    )
 
 
 def remeasured(sample: Sample, environments: Environments, soap: Soap) -> Environments:
     """The same environments, with the order parameters that rest on SOAP as a run at `soap` stores them."""
-    run, names = sample.run, [name for name in sample.names if name in FROM_SOAP]
-    if not names:
+    run = sample.run
+    choices = [choice for choice in map(run.choice, sample.names) if choice and choice.descriptor.uses_soap]
+    if not (names := [choice.name for choice in choices]):
         return environments
-    settings = replace(run.settings, soap=soap)
+    settings = run.settings.changed({"soap": soap})
 
     def measure(index: int, columns: Rows) -> Floats:
-        found = compute(Surroundings(run.frame(index)), run.rows[columns], names, settings)
+        found = Evaluation(run.frame(index), settings, choices).values(run.rows_in(index)[columns])
         return np.column_stack([found[name] for name in names]).astype(np.float32).astype(float)
 
     values = environments.values.copy()
@@ -53,8 +72,19 @@ def remeasured(sample: Sample, environments: Environments, soap: Soap) -> Enviro
 
 def clusters_of(run: Run, environments: Environments) -> Floats:
     return _by_frame(
-        environments, lambda index, columns: cut_clusters(Surroundings(run.frame(index)), run.rows[columns])
+        environments,
+        lambda index, columns: cut_clusters(Surroundings(run.frame(index)), run.rows_in(index)[columns]),
     )
+
+
+def oxygens_of(run: Run, environments: Environments) -> Rows:
+    """The id of each environment's oxygen."""
+    return _by_frame(environments, lambda index, columns: run.ids[index][columns]).astype(np.intp)
+
+
+def _places(wanted: Rows, among: Rows) -> Rows:
+    order = np.argsort(among)
+    return order[np.searchsorted(among, wanted, sorter=order)]
 
 
 def _by_frame(environments: Environments, fetch: Callable[[int, Rows], Floats]) -> Floats:

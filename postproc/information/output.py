@@ -9,9 +9,11 @@ from ase.io import write
 from pandas import DataFrame, concat
 
 from waterprint.arrays import Floats
+from waterprint.outputs import output_folder
 from waterprint.tables import write_csv
 
 from ..page import with_figures_saved, write_page
+from .gather import oxygens_of
 from .sampling import Sample
 from .sections import study_sections
 from .study import Study
@@ -20,9 +22,29 @@ PAGE = "imbalance.html"
 
 
 def save_study(study: Study, folder: str | PathLike[str]) -> Path:
-    """Write the tables as CSV, the figures as PDF and PNG, the structures, and a page; return its path."""
-    folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
+    """Write a study's tables as CSV, its figures as PDF and PNG, its structures, and a page.
+
+    Parameters
+    ----------
+    study : Study
+        From `study_imbalance`.
+    folder : str or Path
+        Earlier results there that differ move into a backup folder.
+
+    Returns
+    -------
+    Path
+        That of the page.
+
+    Examples
+    --------
+    >>> save_study(study_imbalance(wp.open("run.h5md")), "results")
+    """
+    with output_folder(folder, "imbalance", [study.sample.run.path]) as draft:
+        return Path(folder, write_study(study, draft).name)
+
+
+def write_study(study: Study, folder: Path) -> Path:
     for name, table in (study.tables | {"sample": _sample_table(study.sample)}).items():
         write_csv(folder / f"{name}.csv", table.astype(object).where(table.notna(), "").to_dict("list"))
     if study.structures is not None:
@@ -39,7 +61,7 @@ def _sample_table(sample: Sample) -> DataFrame:
                 "layer": layer,
                 "seen": np.arange(len(drawn)) < sample.n,
                 "step": sample.run.steps[drawn.frames],
-                "oxygen": sample.run.header.oxygen_ids[drawn.columns],
+                "oxygen": oxygens_of(sample.run, drawn),
                 **dict(zip(sample.names, drawn.values.T, strict=True)),
             }
         )

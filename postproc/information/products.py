@@ -70,17 +70,17 @@ def reduce_tiles(kernel: Callable[..., None], points: Floats, norms: Floats, *st
         room = np.empty((2, side * side), np.float32)  # reused, since fresh pages make threads wait
         for top, left in waiting:
             rows, columns = singles(top), singles(left).T
-            tile, turned = room[:, : len(rows) * columns.shape[1]]
+            tile, rotated = room[:, : len(rows) * columns.shape[1]]
             tile = np.matmul(rows, columns if wide else columns.copy(), tile.reshape(len(rows), -1))
             if top == left:
                 np.fill_diagonal(tile, -np.inf)
             with locks[top]:
                 kernel(tile, top, left, bounds, points, *state)
             if wide and top != left:
-                turned = turned.reshape(tile.T.shape)
-                turned[:] = tile.T
+                rotated = rotated.reshape(tile.T.shape)
+                rotated[:] = tile.T
                 with locks[left]:
-                    kernel(turned, left, top, bounds, points, *state)
+                    kernel(rotated, left, top, bounds, points, *state)
 
     if wide:
         map_each(singles, list(locks)[:held])  # or threads that meet at a new column would each convert it

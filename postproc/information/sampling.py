@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from waterprint.arrays import Flags, Floats, spread
-from waterprint.descriptors.compute import compute
-from waterprint.descriptors.space import LAYERS
-from waterprint.descriptors.surroundings import Surroundings
-from waterprint.descriptors.table import choose, look_up
+from waterprint.descriptors.choices import choose
+from waterprint.descriptors.families.surface import LAYERS
 from waterprint.errors import WaterprintError
 from waterprint.store.run import Run
 
@@ -18,7 +16,6 @@ from .settings import BULK, Sampling
 from .space import Rows
 
 USUAL_N = 5000
-PLACES = ("depth", "layer", "ice", "ice_cluster", "solute_distance")  # stored, but not order parameters
 MOST_FRAMES = 20_000  # read in search of a thin layer's environments
 RAREST_LAYER = 0.01  # of the environments
 ASSUMED_STEP = 0.001  # ps; short for most simulations, which errs toward a wider gap
@@ -80,10 +77,30 @@ class _Draw:
 def sample_environments(
     run: Run, sampling: Sampling | None = None, soap_centres: str | None = None, usual_n: int = USUAL_N
 ) -> Sample:
-    """Draw 2 N environments from each layer, among the molecules that `run.selected` allows.
+    """Draw 2 N environments from each layer of a run: N to select on, and N to hold out.
 
     A molecule with an undefined order parameter, or with no SOAP on `soap_centres`, is left out and counted.
+
+    Parameters
+    ----------
+    run : Run
+        Its `where` picks the molecules.
+    sampling : Sampling, optional
+    soap_centres : {"O", "molecule"}, optional
+        By default the run's.
+    usual_n : int
+        N, unless `sampling` sets it.
+
+    Returns
+    -------
+    Sample
+        Its `layers` give each environment's frame, its column of `run[name]`, and its (2 N, names) `values`.
+
+    Examples
+    --------
+    >>> bulk = sample_environments(wp.open("run.h5md"), Sampling(n=1000)).layers["bulk"]
     """
+    run.require_chosen_part()
     sampling = sampling or Sampling()
     if not len(run):
         raise WaterprintError(f"{run.path} has no frames yet")
@@ -113,16 +130,19 @@ def sample_environments(
 
 
 def _order_parameters(run: Run, asked: Sequence[str] | None) -> list[str]:
-    stored = [name for name in run.names if name not in PLACES]
-    if asked is None and (len(stored) >= 2 or not run.has_positions):
-        asked = stored
-    names = choose(asked, run.header.water.beads)
+    stored = [name for name in run.names if run.column(name).is_order_parameter]
+    if asked is None:
+        asked = stored if len(stored) >= 2 or not run.has_positions else _with_defaults(run, stored)
+    names = [run.column(named).name for named in ([asked] if isinstance(asked, str) else asked)]
     if not names:
         raise WaterprintError(f"{run.path} has no order parameters to compare")
-    for name in names:
-        if look_up(name).name not in run and not run.has_positions:
-            raise WaterprintError(f"{run.path} holds neither {name} nor the positions to compute it from")
+    if len(set(names)) < len(names):
+        raise WaterprintError(f"{max(names, key=names.count)} is asked for more than once")
     return names
+
+
+def _with_defaults(run: Run, stored: list[str]) -> list[str]:
+    return list(dict.fromkeys([*(choice.name for choice in choose(None, run.beads)), *stored]))
 
 
 def _populated(draws: dict[int, _Draw], sampling: Sampling) -> list[int]:
@@ -133,7 +153,7 @@ def _populated(draws: dict[int, _Draw], sampling: Sampling) -> list[int]:
 
 def _draw_enough(run: Run, sampling: Sampling, whole: bool, wanted: int) -> dict[int, _Draw]:
     """Read few frames of a long run, and more only if a layer falls short."""
-    per_frame = run.header.plan.soap_sample if sampling.stored_soap else len(run.rows)
+    per_frame = run.header.sample_size if sampling.stored_soap else run.width
     frames = min(max(20 * wanted // per_frame, 2 * BLOCKS), 400, len(run))
     layered = _has_surface(run)
     draws = _draw(run, sampling, whole, wanted, frames, layered)
@@ -153,13 +173,13 @@ def _draw(
     visited = spread(len(run), frames)
     times, gap = _times(run)[visited], sampling.gap * (1 - 1e-6)
     # Molecules take turns, so that every frame gives some.
-    free_from = random.choice(times[times <= times[0] + gap], len(run.rows))
+    free_from = random.choice(times[times <= times[0] + gap], run.width)
     nothing = _Draw(np.empty(0), Environments(visited[:0], visited[:0], np.empty((0, len(names)))))
     draws = dict.fromkeys(sorted(sampling.layers or range(1, BULK + 1)), nothing)
     soap = run.soap if sampling.stored_soap else None
     for index, time in zip(visited.tolist(), times, strict=True):
-        columns = np.arange(len(run.rows)) if soap is None else soap.columns[index]
-        due = free_from[columns] <= time
+        columns = np.arange(run.width) if soap is None else soap.columns[index]
+        due = (free_from[columns] <= time) & (columns >= 0)
         free_from[columns[due]] = time + gap
         due &= run.selected[index][columns]
         if not len(columns := columns[due]):
@@ -169,7 +189,7 @@ def _draw(
         defined = np.isfinite(values).all(axis=1)
         if soap is not None:
             defined &= np.isfinite(soap.vectors[index][due, 0])
-        elif whole and run.has_positions and run.header.water.owners is None:
+        elif whole and run.has_positions and run.atoms(index).water.owners is None:
             defined &= _holds_two_hydrogens(run, index, columns)
         found, keys = Environments(np.full(len(columns), index), columns, values), random.random(len(columns))
         for layer, draw in draws.items():
@@ -180,14 +200,12 @@ def _draw(
 
 
 def _holds_two_hydrogens(run: Run, index: int, columns: Rows) -> Flags:
-    return np.diff(run.frame(index).hydrogens.start)[run.rows[columns]] == 2
+    return np.diff(run.frame(index).hydrogens.start)[run.rows_in(index)[columns]] == 2
 
 
 def _values(run: Run, index: int, columns: Rows, names: list[str]) -> Floats:
     """As stored, or else computed from the positions."""
-    values = {name: run[name][index][columns] for name in names if name in run}
-    if missing := [name for name in names if name not in run]:
-        values |= compute(Surroundings(run.frame(index)), run.rows[columns], missing, run.settings)
+    values = run.values(index, names, columns)
     return np.column_stack([values[name] for name in names]).astype(float)
 
 
@@ -196,7 +214,7 @@ def _has_surface(run: Run) -> bool:
     if "layer" in run or not run.has_positions:
         return "layer" in run
     probes = spread(len(run), 5).tolist()
-    return any((_values(run, index, np.arange(len(run.rows)), ["layer"]) != BULK).any() for index in probes)
+    return any((run["layer"][index] < BULK).any() for index in probes)
 
 
 def _halved(drawn: Environments) -> Environments:

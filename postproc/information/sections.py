@@ -6,7 +6,7 @@ from typing import Any
 
 from pandas import DataFrame
 
-from waterprint.errors import WaterprintError
+from waterprint.errors import DamagedError, WaterprintError
 from waterprint.store.run import Run
 
 from ..page import Section
@@ -27,6 +27,8 @@ def sections(run: Run) -> list[Section]:
         obstacles = {name: obstacle(name, sample) for name in ("pairs", "to_soap")}
         possible = [name for name, why in obstacles.items() if not why]
         study = study_sample(sample, Analyses(only=possible or list(obstacles)))
+    except DamagedError:
+        raise
     except WaterprintError as error:
         return [Section(TITLE, f"Not computed: {error}.")]
     notes = [f"One analysis is left out: {why}." for why in obstacles.values() if why]
@@ -138,9 +140,9 @@ def _from_soap(table: DataFrame, whole: DataFrame) -> Section:
     best["all components"] = whole["imbalance"].to_numpy()
     return Section(
         "From SOAP to each order parameter",
-        "Each step adds the SOAP component that best helps to predict one order parameter. The best of "
-        "thousands flatters itself, so trust the dashed, unseen curve. The table gives each curve's lowest "
-        "point, beside Δ from all components, unscaled.",
+        "Each step adds the SOAP component that best helps to predict one order parameter. Δ on the "
+        "environments used for selecting is biased low, so trust the dashed curve of the unseen ones. The "
+        "table gives each curve's lowest point, beside Δ from all components, unscaled.",
         [figures.components_figure(table, "layer", "target")],
         _listed(best, "target", "count", "all components", "first chosen"),
     )

@@ -36,8 +36,25 @@ class Selection:
 def select_features(x: ArrayLike, target: ArrayLike, n: int) -> Selection:
     """Choose `n` columns of `x`, adding in each round the one that lowers Δ(chosen → target) most.
 
-    `x` has shape (N, d), and its columns are standardised; `target`, of shape (N,) or (N, k), is left as it
-    is. Every column is scored exactly in every round, and of equal scores the first column wins.
+    Every column is scored exactly in every round, and of equal scores the first column wins.
+
+    Parameters
+    ----------
+    x : (N, d) array
+        The candidates. Each column is standardised.
+    target : (N,) or (N, k) array
+        It is left as it is.
+    n : int
+        The number of columns to choose.
+
+    Returns
+    -------
+    Selection
+        With `features` in the order chosen, `imbalances` after each round, and the `constant` columns.
+
+    Examples
+    --------
+    >>> select_features(wp.Soap()(frame), wp.describe(frame)["lsi"], 5).features
     """
     candidates, goal = checked_tables(x=x, target=target)
     if len(goal) > MOST_TABULATED:

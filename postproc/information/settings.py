@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from waterprint.bounds import bounded, check_bounds
-from waterprint.descriptors.space import LAYERS
+from waterprint.descriptors.families.surface import LAYERS
 from waterprint.errors import WaterprintError, unknown
 
 from .estimates import FEWEST_FOR_ERROR
@@ -25,7 +28,7 @@ class Sampling:
     layers
         Layers to study, from 1 at the surface to 4, the bulk. By default, all that have enough molecules.
     descriptors
-        Order parameters. By default the stored ones; others are computed from the positions.
+        Order parameters, such as q6 or mine.py:d7. By default the stored ones; others are computed.
     gap
         Least time in ps between two uses of one molecule.
     seed
@@ -34,11 +37,11 @@ class Sampling:
         Use only molecules whose SOAP vector is in the file, as a run with no positions must.
     """
 
-    n: int | None = bounded(None, FEWEST_FOR_ERROR, MOST_TABULATED, "Environments in each layer")
+    n: int | None = bounded(None, FEWEST_FOR_ERROR, MOST_TABULATED)
     layers: Sequence[int] | None = None
-    descriptors: Sequence[str] | None = None
-    gap: float = bounded(0.5, 0.0, 1e9, "Time between two uses of a molecule")
-    seed: int = bounded(0, 0, 2**32, "Seed of the draw")
+    descriptors: Annotated[Sequence[str] | None, Parameter(alias="-d")] = None
+    gap: float = bounded(0.5, 0.0, 1e9)
+    seed: int = bounded(0, 0, 2**32)
     stored_soap: bool = False
 
     def __post_init__(self) -> None:
@@ -61,7 +64,7 @@ class Analyses:
     """
 
     only: Sequence[str] | None = None
-    components: int = bounded(20, 1, 200, "SOAP components to select")
+    components: int = bounded(20, 1, 200)
 
     def __post_init__(self) -> None:
         check_bounds(self)

@@ -19,7 +19,7 @@ from waterprint.store.run import Run
 from . import analyses
 from .analyses import Features, Row
 from .clusters import isolated_soap
-from .gather import clusters_of, remeasured, soap_of
+from .gather import clusters_of, oxygens_of, remeasured, soap_of
 from .sampling import Environments, Sample, sample_environments
 from .selection import varying
 from .settings import ANALYSES, Analyses, Sampling
@@ -54,7 +54,32 @@ def study_imbalance(
     soap: Soap | None = None,
     progress: Callable[[str], object] = lambda _: None,
 ) -> Study:
-    """The analyses of Donkor, Laio and Hassanali for each layer of a run, by default at its SOAP settings."""
+    """Find which order parameters and SOAP components carry the same information, in each layer of a run.
+
+    These are the analyses of Donkor, Laio and Hassanali, with errors, and values on held-out environments.
+
+    Parameters
+    ----------
+    run : Run
+    sampling : Sampling, optional
+        Which environments and order parameters are studied.
+    wanted : Analyses, optional
+        By default, all that the run allows.
+    soap : Soap, optional
+        By default the run's settings.
+    progress : callable, optional
+        Takes the name of each stage as it begins.
+
+    Returns
+    -------
+    Study
+        Its `tables` are pandas DataFrames, by analysis.
+
+    Examples
+    --------
+    >>> study = study_imbalance(wp.open("run.h5md"), Sampling(descriptors=["q_tet", "d5", d7]))
+    >>> study.tables["pairs"]
+    """
     soap = soap or run.settings.soap
     if soap != run.settings.soap and not run.has_positions:
         raise WaterprintError(
@@ -167,7 +192,7 @@ class _Layer:
         return self._labelled(soap_of(self.sample, self.environments, self.settings))
 
     def _labelled(self, vectors: Floats) -> Features:
-        return _halves(self.settings.labels(self.sample.run.header.water.beads), vectors)
+        return _halves(self.settings.labels(self.sample.run.beads), vectors)
 
     def pairs(self) -> Tables:
         yield "pairs", analyses.every_pair(self.order)
@@ -193,7 +218,7 @@ class _Layer:
 
     def extremes(self) -> Tables:
         run, drawn = self.sample.run, self.environments
-        steps, oxygens = run.steps[drawn.frames], run.header.oxygen_ids[drawn.columns]
+        steps, oxygens = run.steps[drawn.frames], oxygens_of(run, drawn)
         rows = list(analyses.extreme_pairs(self.soap, self.order))
         for row, end in product(rows, ("first", "second")):
             row |= {f"{end}_step": steps[row[end]], f"{end}_oxygen": oxygens[row[end]]}

@@ -18,8 +18,16 @@ class ImbalanceSelector(SelectorMixin, BaseEstimator):
     """Keeps the `n_features` columns that `select_features` chooses.
 
     Without `y`, the target is the whole of `X` as it is, so the columns chosen are those that best keep its
-    neighbours. `transform` returns them unscaled and in their original order. After `fit`, `features_` lists
-    them in the order chosen, and `imbalances_` holds Δ after each round.
+    neighbours. `transform` returns them unscaled and in their original order.
+
+    Attributes
+    ----------
+    features_, imbalances_ : (n_features,) arrays
+        After `fit`: the columns in the order chosen, and Δ after each round.
+
+    Examples
+    --------
+    >>> make_pipeline(ImbalanceSelector(10), Ridge()).fit(soap, lsi)
     """
 
     def __init__(self, n_features: int = 1) -> None:

@@ -1,17 +1,15 @@
 """Descriptors against a distance, such as the depth: what every such profile shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from waterprint.arrays import Floats
-from waterprint.descriptors.bond_order import is_ice
-from waterprint.descriptors.table import DESCRIPTORS
+from waterprint.descriptors.columns import Column
 from waterprint.store.run import Run
 
 BLOCKS = 10
-UNPROFILED = ("depth", "layer", "ice_cluster")
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,16 +18,18 @@ class Curve:
 
     value: Floats
     error: Floats
+    label: str = ""
 
 
-def selected_values(run: Run, index: int, names: list[str]) -> list[NDArray]:
+def profiled(run: Run, axis: str) -> list[Column]:
+    """The run's descriptors that have a mean in each bin along an axis."""
+    return [column for column in map(run.column, run.names) if column.can_be_averaged and column.name != axis]
+
+
+def selected_values(run: Run, index: int, columns: list[Column]) -> list[NDArray]:
     """Each descriptor of a frame's selected waters, as what is to be averaged."""
-    selected = run.selected[index]
-    columns = [run[name][index][selected] for name in names]
-    for k, name in enumerate(names):
-        if DESCRIPTORS[name].summary == "ice fraction":
-            columns[k] = np.where(np.isnan(columns[k]), np.nan, is_ice(columns[k]))
-    return columns
+    values = run.values(index, [column.name for column in columns], run.selected[index])
+    return [column.terms(values[column.name]) for column in columns]
 
 
 def binned(distances: Floats, edges: Floats, weights: NDArray | None = None) -> Floats:
@@ -48,9 +48,13 @@ def tally(distances: Floats, columns: list[NDArray], edges: Floats) -> list[Floa
     return sums
 
 
-def mean_curves(names: list[str], sums: Floats) -> dict[str, Curve]:
+def mean_curves(columns: list[Column], sums: Floats) -> dict[str, Curve]:
     """From the sums of `tally` in each block."""
-    return {name: ratio(sums[:, 2 * k + 1], sums[:, 2 * k + 2]) for k, name in enumerate(names)}
+    labels = [column.summary_label if column.summary == "share" else column.label for column in columns]
+    return {
+        column.name: replace(ratio(sums[:, 2 * k + 1], sums[:, 2 * k + 2]), label=labels[k])
+        for k, column in enumerate(columns)
+    }
 
 
 def ratio(above: Floats, below: Floats) -> Curve:

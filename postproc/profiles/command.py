@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from waterprint.commands.options import Output, Where
-from waterprint.errors import WaterprintError
+from waterprint.commands.options import Descriptors, Output, Part, Where
+from waterprint.errors import DamagedError, WaterprintError
+from waterprint.outputs import output_file, output_folder
 from waterprint.parallel.frames import Parallel
 from waterprint.tables import write_csv
 
@@ -27,6 +28,8 @@ def surface(
     *,
     output: Output = None,
     where: Where = None,
+    part: Part = None,
+    descriptors: Descriptors = (),
     bin_width: float = 0.25,
     max_depth: float = 20.0,
     max_frames: int = 1000,
@@ -50,38 +53,51 @@ def surface(
     mesh_frame
         The frame whose surface is written, from 0; negative numbers count from the end.
     """
-    from waterprint.store.files import open_with_note
+    from waterprint.api import opening
 
     from .depth import depth_profile, surface_of
 
     folder = output or file.with_name(f"{file.stem}-surface")
-    with open_with_note(file, where) as run:
+    run = opening.open(file, where, part=part, descriptors=descriptors)
+    with run.require_chosen_part(), output_folder(folder, "surface", [file]) as draft:
         if not -len(run) <= mesh_frame < len(run):
             raise WaterprintError(f"{file} has {len(run)} frames, so there is no frame {mesh_frame}")
         profile = depth_profile(run, bin_width, max_depth, max_frames, parallel)
         meshed = surface_of(run.frame(mesh_frame), run.settings)
 
-    from ..plotting import save_figure
-    from .figures import density_figure, descriptor_figure
+        from ..plotting import save_figure
+        from .figures import density_figure, descriptor_figure
 
-    folder.mkdir(parents=True, exist_ok=True)
-    write_csv(folder / "profile.csv", _columns(profile))
-    save_figure(density_figure(profile), folder / "density")
-    if profile.descriptors:
-        save_figure(descriptor_figure(profile), folder / "descriptors")
-    print(_summary(profile))
-    if meshed is None:
-        (folder / "surface.obj").unlink(missing_ok=True)
-        print(f"Frame {mesh_frame} has no surface, so there is no mesh: choose another with --mesh-frame.")
-    else:
-        write_mesh(folder / "surface.obj", meshed)
+        write_csv(draft / "profile.csv", _columns(profile))
+        save_figure(density_figure(profile), draft / "density")
+        if profile.descriptors:
+            save_figure(descriptor_figure(profile), draft / "descriptors")
+        print(_summary(profile))
+        if meshed is None:
+            print(
+                f"Frame {mesh_frame} has no surface, so there is no mesh: choose another with --mesh-frame."
+            )
+        else:
+            write_mesh(draft / "surface.obj", meshed)
     print(f"Results are in {folder}")
 
 
 def write_mesh(path: str | PathLike[str], surface: "Surface") -> None:
-    """Write a surface as Wavefront OBJ triangles, in Å."""
+    """Write a surface as Wavefront OBJ triangles, which OVITO, VMD and Blender read.
+
+    Parameters
+    ----------
+    path : str or Path
+        An existing file that differs is kept as a backup.
+    surface : Surface
+        From `waterprint.find_surface`. Its vertices are in Å, among the frame's own positions.
+
+    Examples
+    --------
+    >>> write_mesh("surface.obj", wp.find_surface(frame))
+    """
     vertices, faces = surface.mesh()
-    with Path(path).open("w") as file:
+    with output_file(path) as draft, draft.open("w") as file:
         np.savetxt(file, vertices, "v %.3f %.3f %.3f")
         np.savetxt(file, faces + 1, "f %d %d %d")
 
@@ -98,6 +114,8 @@ def sections(run: "Run") -> list["Section"]:
         return []
     try:
         profile = depth_profile(run, max_frames=REPORT_FRAMES)
+    except DamagedError:
+        raise
     except WaterprintError as error:
         return [Section("Density below the surface", f"There is no profile, as {error}.")]
     found = [

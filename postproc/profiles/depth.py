@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from waterprint.arrays import Floats, Indices, spread
+from waterprint.bounds import MOST_FRAMES, checked
+from waterprint.descriptors.families.surface import layer_edges
 from waterprint.descriptors.settings import Settings
 from waterprint.descriptors.surface import Surface, find_surface
 from waterprint.errors import WaterprintError
@@ -15,7 +17,7 @@ from waterprint.store.run import Run
 from waterprint.system.frame import Frame
 from waterprint.system.summary import GRAMS_PER_CM3
 
-from .binning import BLOCKS, UNPROFILED, Curve, binned, mean_curves, ratio, selected_values, tally
+from .binning import BLOCKS, Curve, binned, mean_curves, profiled, ratio, selected_values, tally
 
 SHALLOWEST = -3.0  # Å; the surface's grid covers this much vapour at any width
 PROBES_PER_WATER, FEWEST_PROBES, MOST_PROBES = 8, 10_000, 200_000
@@ -44,19 +46,41 @@ def depth_profile(
     max_frames: int = 1000,
     parallel: Parallel | None = None,
 ) -> DepthProfile:
-    """Profile the run's selected waters, over at most `max_frames` evenly spaced frames. Lengths are in Å."""
-    if not (0.01 <= bin_width <= 10 and 0 < max_depth <= 1000 and max_frames >= 1):
-        raise WaterprintError(
-            "the bin width must be from 0.01 to 10 Å, the greatest depth from 0 to 1000 Å, "
-            "and the number of frames at least 1"
-        )
+    """Profile the density and each descriptor against the depth below each frame's own surface.
+
+    Parameters
+    ----------
+    run : Run
+        With positions. Its `where` picks the waters, and its `names` the descriptors.
+    bin_width, max_depth : float
+        In Å.
+    max_frames : int
+        A longer run is sampled evenly.
+    parallel : Parallel, optional
+
+    Returns
+    -------
+    DepthProfile
+        With `depth` (the bins' centres), and a value and standard error in each bin for `density` (g/cm³)
+        and each of `descriptors`.
+
+    Examples
+    --------
+    >>> profile = depth_profile(wp.open("slab.h5md", descriptors=["q_tet", "cos_dipole"]))
+    """
+    run.require_chosen_part()
+    checked("the bin width", bin_width, 0.01, 10.0)
+    checked("the greatest depth", max_depth, 0.01, 1000.0)
+    checked("the number of frames", max_frames, 1, MOST_FRAMES)
     edges = SHALLOWEST + bin_width * np.arange(np.ceil((max_depth - SHALLOWEST) / bin_width) + 1)
-    names = [name for name in run.names if name not in UNPROFILED]
+    columns = profiled(run, "depth")
     chosen = spread(len(run), max_frames).tolist()
-    inputs = ((run.frame(k), run.rows[run.selected[k]], selected_values(run, k, names)) for k in chosen)
+    inputs = (
+        (run.frame(k), run.rows_in(k)[run.selected[k]], selected_values(run, k, columns)) for k in chosen
+    )
     work = partial(_tally_frame, settings=run.settings, edges=edges)
 
-    sums = np.zeros((BLOCKS, 2 + 2 * len(names), len(edges) - 1))
+    sums = np.zeros((BLOCKS, 2 + 2 * len(columns), len(edges) - 1))
     bulk_densities = []
     for place, result in enumerate(map_frames(work, inputs, parallel, label="Surfaces", total=len(chosen))):
         if result is not None:
@@ -76,9 +100,9 @@ def depth_profile(
         depth=edges[:used] + bin_width / 2,
         molecules=counts.sum(axis=0) / len(bulk_densities),
         density=ratio(GRAMS_PER_CM3 * counts, volumes),
-        descriptors=mean_curves(names, sums[:, 1:, :used]),
+        descriptors=mean_curves(columns, sums[:, 1:, :used]),
         bulk_density=GRAMS_PER_CM3 * float(np.mean(bulk_densities)),
-        layer_edges=run.settings.layer_edges,
+        layer_edges=layer_edges(run.settings),
         frames=len(bulk_densities),
         frames_without=len(chosen) - len(bulk_densities),
     )
@@ -98,5 +122,5 @@ def _tally_frame(
     count = int(np.clip(PROBES_PER_WATER * len(frame.water), FEWEST_PROBES, MOST_PROBES))
     places = np.random.default_rng(abs(frame.step or 0)).uniform(0, voxels.shape, (count, 3)).T
     volumes = binned(surface.depth(voxels.points(places)), edges) * (voxels.count * voxels.volume / count)
-    depths = surface.depth(frame.turned_positions[frame.water.oxygens[rows]])
+    depths = surface.depth(frame.rotated_positions[frame.water.oxygens[rows]])
     return np.array([volumes, *tally(depths, columns, edges)]), surface.bulk_density

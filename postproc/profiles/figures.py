@@ -7,9 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from waterprint.arrays import Flags, Floats
-from waterprint.store.summary import summary_label
 
-from ..plotting import COLOURS, COLUMN_WIDTH, PAGE_WIDTH, new_figure, new_panels
+from ..plotting import COLOURS, COLUMN_WIDTH, PAGE_WIDTH, literal, new_figure, new_panels
 from .binning import Curve
 from .depth import DepthProfile
 
@@ -47,9 +46,9 @@ def curves_figure(centres: Floats, label: str, curves: Mapping[str, Curve], samp
     columns = min(len(curves), 3 if len(curves) in (5, 6, 9) else 4)
     width = min(PAGE_WIDTH, columns * COLUMN_WIDTH)
     figure, panels = new_panels(len(curves), columns, width, 0.75 * width / columns + 0.5)
-    for panel, (name, curve) in zip(panels, curves.items(), strict=True):
+    for panel, curve in zip(panels, curves.values(), strict=True):
         _draw(panel, centres, curve, _well_sampled(samples))
-        panel.set_title(summary_label(name), fontsize=9)
+        panel.set_title(literal(curve.label), fontsize=9)
         panel.set_xlabel(label)
         panel.ticklabel_format(axis="y", useOffset=False)
     return figure

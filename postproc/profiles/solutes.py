@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from waterprint.arrays import Floats, spread
-from waterprint.descriptors.compute import describe
 from waterprint.store.run import Run
 
 from ..page import Section
-from .binning import BLOCKS, UNPROFILED, Curve, mean_curves, selected_values, tally
+from .binning import BLOCKS, Curve, mean_curves, profiled, selected_values, tally
 from .figures import curves_figure
 
 DISTANCE = "solute_distance"
@@ -26,18 +25,19 @@ class SoluteProfile:
 
 def solute_profile(run: Run) -> SoluteProfile:
     """Of the selected waters, in frames spread over the run."""
-    names = [name for name in run.names if name not in (*UNPROFILED, DISTANCE)]
-    chosen = spread(len(run), min(MOST_FRAMES, 1 + MOST_WATERS // len(run.rows))).tolist()
-    sums = np.zeros((BLOCKS, 1 + 2 * len(names), len(EDGES) - 1))
+    columns = profiled(run, DISTANCE)
+    chosen = spread(len(run), min(MOST_FRAMES, 1 + MOST_WATERS // run.width)).tolist()
+    sums = np.zeros((BLOCKS, 1 + 2 * len(columns), len(EDGES) - 1))
     for place, index in enumerate(chosen):
-        columns = selected_values(run, index, names)
-        sums[place * BLOCKS // len(chosen)] += tally(_distances(run, index), columns, EDGES)
-    return SoluteProfile((EDGES[1:] + EDGES[:-1]) / 2, sums[:, 0].sum(axis=0), mean_curves(names, sums))
+        distances, *values = selected_values(run, index, [run.column(DISTANCE), *columns])
+        sums[place * BLOCKS // len(chosen)] += tally(distances, values, EDGES)
+    return SoluteProfile((EDGES[1:] + EDGES[:-1]) / 2, sums[:, 0].sum(axis=0), mean_curves(columns, sums))
 
 
 def sections(run: Run) -> list[Section]:
     """Empty if there is no solute, or no way to tell the distance to it."""
-    if not (len(run.header.water.other_heavy) and (DISTANCE in run or run.has_positions)):
+    has_solutes = any(len(run.atoms(index).water.other_heavy) for index in spread(len(run), 5).tolist())
+    if not (has_solutes and (DISTANCE in run or run.has_positions)):
         return []
     profile = solute_profile(run)
     if not (profile.descriptors and profile.samples.any()):
@@ -49,9 +49,3 @@ def sections(run: Run) -> list[Section]:
     )
     figure = curves_figure(profile.distance, "distance (Å)", profile.descriptors, profile.samples)
     return [Section("Around the solutes", text, [figure])]
-
-
-def _distances(run: Run, index: int) -> Floats:
-    if DISTANCE in run:
-        return selected_values(run, index, [DISTANCE])[0]
-    return describe(run.frame(index), [DISTANCE], rows=run.rows[run.selected[index]])[DISTANCE]

@@ -5,8 +5,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from hashlib import sha256
 from os import environ
 from pathlib import Path
@@ -72,30 +74,38 @@ def time_to_end(jobs: Sequence[Job], cores: int) -> dict[str, float]:
 
 def run_jobs(jobs: Sequence[Job], folder: Path, cores: int) -> None:
     """The longest chains start first. After a failure or an interrupt, nothing is left running."""
-    chains = time_to_end(jobs, cores)
-    waiting = sorted(jobs, key=lambda job: -chains[job.output])
-    running: dict[Job, tuple[subprocess.Popen, float]] = {}
+    chains, by_name = time_to_end(jobs, cores), {job.output: job for job in jobs}
+    order = TopologicalSorter(
+        {job.output: [n.output for n in job.needs if n.output in by_name] for job in jobs}
+    )
+    order.prepare()
     (folder / RECORDS).mkdir(exist_ok=True)
     for job in jobs:
         job.record(folder, "done").unlink(missing_ok=True)
-    try:
-        while waiting or running:
-            free = cores - sum(cores_for(job, jobs, cores) for job in running)
-            for job in list(waiting):
-                share = cores_for(job, jobs, cores)
-                if share <= free and all(need.is_done(folder) for need in job.needs):
-                    running[job] = _start(job, folder, share), time.monotonic()
-                    waiting.remove(job)
-                    free -= share
-            time.sleep(0.1)
-            for job in [job for job, (child, _) in running.items() if child.poll() is not None]:
-                child, started = running.pop(job)
+    ready: list[str] = []
+    running: dict[Future, tuple[Job, subprocess.Popen, float]] = {}
+    with ThreadPoolExecutor(cores) as waiters:
+        try:
+            for number in range(1, len(jobs) + 1):
+                ready = sorted([*ready, *order.get_ready()], key=lambda name: -chains[name])
+                for job in [by_name[name] for name in ready]:
+                    share = cores_for(job, jobs, cores)
+                    if (
+                        share + sum(cores_for(other, jobs, cores) for other, _, _ in running.values())
+                        <= cores
+                    ):
+                        child = _start(job, folder, share)
+                        running[waiters.submit(child.wait)] = job, child, time.monotonic()
+                        ready.remove(job.output)
+                job, child, started = running.pop(next(as_completed(running)))
                 _finish(job, folder, child.returncode)
-                count = f"{len(jobs) - len(waiting) - len(running)}/{len(jobs)}"
-                print(f"[{count}] {job.output}, in {time.monotonic() - started:.0f} s", flush=True)
-    finally:
-        for child, _ in running.values():
-            _stop(child)
+                order.done(job.output)
+                print(
+                    f"[{number}/{len(jobs)}] {job.output}, in {time.monotonic() - started:.0f} s", flush=True
+                )
+        finally:
+            for _, child, _ in running.values():
+                _stop(child)
 
 
 def _start(job: Job, folder: Path, cores: int) -> subprocess.Popen:

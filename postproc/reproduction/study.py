@@ -4,9 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import astuple, fields
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from waterprint.errors import WaterprintError, unknown
+from waterprint.outputs import output_file, working_folder
 from waterprint.parallel.threads import thread_count
 from waterprint.tables import by_column, write_csv
 
@@ -35,32 +34,20 @@ def reproduce_at(scale: Scale, folder: Path, only: Collection[str] = (), estimat
     names = list(dict.fromkeys(part.name for part in parts))
     for name in set(only).difference(names):
         raise unknown("part", name, names)
-    _check_folder(folder, scale)
+    if (folder / SCALE).is_file() and (begun := (folder / SCALE).read_text().strip()) != scale.name:
+        raise WaterprintError(f"{folder} holds the {begun} scale: ask for that, or choose another --output")
     jobs = remaining([job for part in parts if part.name in (only or names) for job in part.jobs], folder)
     print(f"The {scale.name} scale: {_cost(jobs, cores)}", flush=True)
     if estimate:
         return
-    folder.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(folder / ".lock", timeout=0):
+        with working_folder(folder, is_ours=(folder / SCALE).is_file()):
             (folder / SCALE).write_text(f"{scale.name}\n")
             run_jobs(jobs, folder, cores)
             _write_results([part for part in parts if not remaining(part.jobs, folder)], folder, scale)
-    except Timeout:
-        raise WaterprintError(f"a reproduction is still running in {folder}") from None
     except KeyboardInterrupt:
         raise WaterprintError("interrupted: the same command goes on from here") from None
     print(f"Open {(folder / PAGE).absolute()}")
-
-
-def _check_folder(folder: Path, scale: Scale) -> None:
-    if (folder / SCALE).is_file():
-        if (begun := (folder / SCALE).read_text().strip()) != scale.name:
-            raise WaterprintError(
-                f"{folder} holds the {begun} scale: ask for that, or choose another --output"
-            )
-    elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
-        raise WaterprintError(f"{folder} holds other files: choose a new or empty folder with --output")
 
 
 def _cost(jobs: Sequence[Job], cores: int) -> str:
@@ -86,9 +73,10 @@ def _write_results(parts: Sequence[Part], folder: Path, scale: Scale) -> None:
     sections, rows = [], []
     for part in parts:
         claims = [astuple(claim) for claim in part.claims(folder)]
-        table = by_column([heading.capitalize() for heading in headings], claims)
-        sections.append(Section(part.title, part.runs, table=table))
+        listed = by_column([heading.capitalize() for heading in headings], claims)
+        sections.append(Section(part.title, part.runs, table=listed))
         sections += [Section("", caption, figures) for caption, figures in part.figures(folder).items()]
         rows += [(part.title, *claim, part.runs) for claim in claims]
-    write_csv(folder / CLAIMS, by_column(["part", *headings, "runs"], rows))
-    write_page(folder / PAGE, f"Two papers, reproduced at the {scale.name} scale", sections, PAPERS)
+    with output_file(folder / CLAIMS) as table, output_file(folder / PAGE) as page:
+        write_csv(table, by_column(["part", *headings, "runs"], rows))
+        write_page(page, f"Two papers, reproduced at the {scale.name} scale", sections, PAPERS)

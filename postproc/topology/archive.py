@@ -6,7 +6,7 @@ filed under a hash of the points, cell and threshold that made them, so a kept o
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from hashlib import sha256
 from pathlib import Path
 from time import monotonic
@@ -14,6 +14,7 @@ from time import monotonic
 import numpy as np
 
 from waterprint.errors import WaterprintError
+from waterprint.locks import has_flock, locked
 
 from .cloud import Cloud
 from .rips import Diagrams
@@ -23,6 +24,12 @@ FORMAT_VERSION = 1
 SECONDS_BETWEEN_SAVES = 1.0
 SECONDS_TO_WAIT_FOR_LOCK = 60.0
 DOUBLES = np.dtype("<f8")
+CAUSES = {
+    sqlite3.SQLITE_NOTADB: "it is not a database",
+    sqlite3.SQLITE_CORRUPT: "it is damaged",
+    sqlite3.SQLITE_FULL: "the disk is full",
+    sqlite3.SQLITE_BUSY: "another job keeps it locked",
+}
 
 
 def key_of(cloud: Cloud, threshold: float) -> bytes:
@@ -64,7 +71,7 @@ class Archive:
 def open_archive(path: Path) -> Iterator[Archive]:
     """Open or create an archive. Whatever ends the block, the diagrams added so far are saved."""
     try:
-        with closing(sqlite3.connect(path, timeout=SECONDS_TO_WAIT_FOR_LOCK)) as database:
+        with _connected(path) as database:
             _prepare(database, path)
             archive = Archive(database)
             try:
@@ -72,9 +79,23 @@ def open_archive(path: Path) -> Iterator[Archive]:
             finally:
                 archive.save()
     except sqlite3.Error as error:
+        cause = CAUSES.get(error.sqlite_errorcode % 256, "it cannot be opened or written")
         raise WaterprintError(
-            f"cannot keep diagrams in {path}: {error}. Name another file with keep"
+            f"cannot keep diagrams in {path}: {cause}. Name another file with keep"
         ) from None
+
+
+@contextmanager
+def _connected(path: Path) -> Iterator[sqlite3.Connection]:
+    """SQLite's locks let jobs share the file. Where the file system has none, one job has it at a time."""
+    sqlite3.connect(path).close()
+    shared = has_flock(path)
+    address = path.absolute().as_uri() + ("" if shared else "?nolock=1")
+    with (
+        nullcontext() if shared else locked(path),
+        closing(sqlite3.connect(address, timeout=SECONDS_TO_WAIT_FOR_LOCK, uri=True)) as database,
+    ):
+        yield database
 
 
 def _prepare(database: sqlite3.Connection, path: Path) -> None:

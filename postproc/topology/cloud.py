@@ -14,7 +14,7 @@ OPEN_SPACE = Lattice(np.zeros((3, 3)), None)
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
-    """Oxygens in the turned frame of a lattice, and their number in an Å³ (NaN with no volume to fill)."""
+    """Oxygens in the rotated frame of a lattice, and their number in an Å³ (NaN with no volume to fill)."""
 
     points: Floats
     lattice: Lattice
@@ -26,7 +26,7 @@ class Cloud:
         volume = np.diagonal(frame.lattice.vectors).prod()
         density = len(oxygens) / volume if volume else np.nan
         if periodic:
-            return cls(frame.turned_positions[oxygens], frame.lattice, density)
+            return cls(frame.rotated_positions[oxygens], frame.lattice, density)
         return cls(in_one_cell(frame.positions[oxygens], frame.cell[frame.pbc]), OPEN_SPACE, density)
 
     def replicated(self, repeats: list[int]) -> "Cloud":

@@ -8,8 +8,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from waterprint.commands.options import Output, Start, Stop, Stride, Where, Words
+from waterprint.commands.options import Output, Part, Start, Stop, Stride, Where, Words
 from waterprint.errors import WaterprintError
+from waterprint.outputs import output_folder
 from waterprint.parallel.frames import Parallel
 
 from .settings import DEFAULTS, TopologySettings
@@ -22,6 +23,7 @@ def persistence(
     *,
     output: Output = None,
     where: Where = None,
+    part: Part = None,
     start: Start = None,
     stop: Stop = None,
     stride: Stride = 1,
@@ -49,40 +51,44 @@ def persistence(
     bulk
         A run of pure water to cut those regions from. By default they come from far away in the same cell.
     """
-    from waterprint.store.files import open_with_note
+    from waterprint.api import opening
 
     if shell is None and (solute or bulk):
         raise WaterprintError("--solute and --bulk describe a shell: give its radius with --shell")
     settings, frames = settings or DEFAULTS, slice(start, stop, stride)
-    with open_with_note(run, where) as opened:
-        from .output import write_comparison, write_persistence
+    output = output or run.with_name(f"{run.stem}-{'persistence' if shell is None else 'shell'}")
+    inputs = [path for path in (run, keep, bulk) if path]
+    with (
+        opening.open(run, where, part=part).require_chosen_part() as opened,
+        output_folder(output, "persistence", inputs) as draft,
+    ):
+        from .output import PAGE, write_comparison, write_persistence
         from .runs import run_diagrams, run_images
 
-        output = output or run.with_name(f"{run.stem}-{'persistence' if shell is None else 'shell'}")
-        output.mkdir(parents=True, exist_ok=True)
         keep = keep or _default_archive(run, output)
         if shell is None:
             series = run_images(opened, settings, frames=frames, keep=keep, parallel=parallel)
             first = next(
                 run_diagrams(opened, settings, frames=frames, keep=keep, parallel=Parallel(workers=1))
             )
-            write_persistence(series, first, output, inputs=[run, keep])
-            return
-        from .compare import compare_runs
-        from .shell import shell_images
+            write_persistence(series, first, draft)
+        else:
+            from .compare import compare_runs
+            from .shell import shell_images
 
-        around, regions = shell_images(
-            opened,
-            shell,
-            settings,
-            solute=solute or None,
-            bulk=bulk,
-            frames=frames,
-            keep=keep,
-            parallel=parallel,
-        )
-        title = f"Water within {shell:g} Å of the solute in {run.name}"
-        write_comparison(compare_runs([regions, around]), title, output, inputs=[run, keep, bulk or run])
+            around, regions = shell_images(
+                opened,
+                shell,
+                settings,
+                solute=solute or None,
+                bulk=bulk,
+                frames=frames,
+                keep=keep,
+                parallel=parallel,
+            )
+            title = f"Water within {shell:g} Å of the solute in {run.name}"
+            write_comparison(compare_runs([regions, around]), title, draft)
+    print(f"Wrote {output / PAGE}, with its tables and figures.")
 
 
 def compare(
@@ -90,6 +96,7 @@ def compare(
     output: Output = None,
     names: Words = (),
     where: Where = None,
+    part: Part = None,
     start: Start = None,
     stop: Stop = None,
     stride: Stride = 1,
@@ -110,7 +117,7 @@ def compare(
     keep
         The file that keeps the diagrams. By default each run has its own, RUN.diagrams.
     """
-    from waterprint.store.files import open_with_note
+    from waterprint.api import opening
 
     from .runs import run_images
     from .series import ImageSeries, check_run_count, check_same_settings
@@ -128,11 +135,13 @@ def compare(
         )
     with ExitStack() as stack:
         opened = {
-            path: stack.enter_context(open_with_note(path, where)) for path in runs if path not in saved
+            path: stack.enter_context(opening.open(path, where, part=part).require_chosen_part())
+            for path in runs
+            if path not in saved
         }
         asked = [("this command", settings or DEFAULTS)] if opened or settings else []
         check_same_settings([(str(path), images.settings) for path, images in saved.items()] + asked)
-        output.mkdir(parents=True, exist_ok=True)
+        draft = stack.enter_context(output_folder(output, "compare", [*runs, keep or runs[0]]))
 
         def images(path: Path, name: str) -> ImageSeries:
             if path in saved:
@@ -145,10 +154,11 @@ def compare(
         stems = [saved[path].name if path in saved else path.stem for path in runs]
         series = list(map(images, runs, names or _distinct_names(stems, runs)))
 
-    from .compare import compare_runs
-    from .output import write_comparison
+        from .compare import compare_runs
+        from .output import PAGE, write_comparison
 
-    write_comparison(compare_runs(series), "Water networks compared", output, inputs=[*runs, keep or runs[0]])
+        write_comparison(compare_runs(series), "Water networks compared", draft)
+    print(f"Wrote {output / PAGE}, with its tables and figures.")
 
 
 def _default_archive(run: Path, output: Path) -> Path:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.decomposition import PCA
 
 from waterprint.arrays import Floats
 from waterprint.errors import WaterprintError
@@ -105,14 +106,29 @@ class Comparison:
         if slowest.correlation > NOTABLE_CORRELATION:
             notes.append(
                 f"Frames a twentieth of a run apart are still correlated, by {slowest.correlation:.2f} "
-                f"({label}): a run is short beside its own memory, or drifts. Scores may then tell runs of "
-                "one substance apart."
+                f"({label}): a run is short compared with its correlation time, or drifts. Scores may then "
+                "tell runs of one substance apart."
             )
         return notes
 
 
 def compare_runs(series: Sequence[ImageSeries]) -> Comparison:
-    """PCA, distances and classification of two or more results of `run_images`, of any sizes and lengths."""
+    """Compare runs of any sizes by their images: principal components, distances and an SVM's accuracy.
+
+    Parameters
+    ----------
+    series : sequence of ImageSeries
+        From 2 to 30 results of `run_images`, made with the same settings.
+
+    Returns
+    -------
+    Comparison
+        With `scores` on held-out blocks of time, and each degree's mean images and distances in `degrees`.
+
+    Examples
+    --------
+    >>> compare_runs([run_images("tip3p.h5md"), run_images("opc.h5md")]).scores["L1NPI, degree 1"]
+    """
     check_run_count(len(series))
     check_same_settings((run.name, run.settings) for run in series)
     degrees = {
@@ -160,20 +176,15 @@ def _principal_components(runs: list[NDArray[np.floating]]) -> tuple[list[Floats
         return [np.zeros((len(frames), 1)) for frames in runs], np.zeros((len(ranges), 1)), np.zeros(1)
     varying = ranges**2 > NEGLIGIBLE * ranges.max() ** 2
     pooled = np.concatenate([frames[:, varying] for frames in runs], dtype=float)
+    # The covariance matrix is the quicker way, unless there are far fewer frames than pixels.
+    solver = "covariance_eigh" if 4 * len(pooled) > pooled.shape[1] else "full"
     pooled -= pooled.mean(axis=0)
-    if len(pooled) < pooled.shape[1]:
-        variances, mixtures = np.linalg.eigh(pooled @ pooled.T)
-        directions = pooled.T @ mixtures
-    else:
-        variances, directions = np.linalg.eigh(pooled.T @ pooled)
-    kept = np.flatnonzero(variances > NEGLIGIBLE * variances[-1])[::-1]
-    directions = directions[:, kept]
-    # Each axis points along its largest weight, so that a figure does not flip from one machine to the next.
-    directions *= np.sign(directions[np.abs(directions).argmax(axis=0), np.arange(len(kept))])
-    axes = np.zeros((len(ranges), len(kept)))
-    axes[varying] = directions / np.linalg.norm(directions, axis=0)
+    pca = PCA(svd_solver=solver).fit(pooled)
+    kept = pca.explained_variance_ > NEGLIGIBLE * pca.explained_variance_[0]
+    axes = np.zeros((len(ranges), kept.sum()))
+    axes[varying] = pca.components_[kept].T
     features = np.split(pooled @ axes[varying], np.cumsum([len(frames) for frames in runs[:-1]]))
-    return features, axes, variances[kept] / variances.sum()
+    return features, axes, pca.explained_variance_ratio_[kept]
 
 
 def _compare_degree(series: Sequence[ImageSeries], degree: int) -> DegreeComparison:

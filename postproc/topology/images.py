@@ -16,13 +16,26 @@ MOST_WEIGHT_OUTSIDE = 0.01
 def persistence_image(
     diagram: ArrayLike | Diagrams, degree: int = 1, settings: TopologySettings = DEFAULTS
 ) -> Floats:
-    """Each finite bar as a Gaussian, weighted by its persistence and integrated over each pixel.
+    """Draw each finite bar as a Gaussian, weighted by its persistence and integrated over each pixel.
 
-    diagram: a (k, 2) array of births and deaths in Å. From the whole result of `diagrams`, the bars of
-        `degree` are taken, and the image is that of one copy of the cell.
+    It is an error if bars outside the window carry over 1% of the weight.
 
-    Returns (pixels, pixels) indexed [birth, persistence], or in degree 0 (pixels,) along death. An empty
-    diagram gives zeros. It is an error if bars outside the window carry over 1% of the weight.
+    Parameters
+    ----------
+    diagram : (bars, 2) array or Diagrams
+        Births and deaths in Å. From the whole result of `diagrams`, the bars of `degree` are taken, and the
+        image is that of one copy of the cell.
+    degree : {0, 1, 2}
+    settings : TopologySettings
+
+    Returns
+    -------
+    (pixels, pixels) array
+        Indexed [birth, persistence]; in degree 0, (pixels,) along death. An empty diagram gives zeros.
+
+    Examples
+    --------
+    >>> image = persistence_image(diagrams(frame), degree=2)
     """
     image, lost = image_and_loss(diagram, degree, settings)
     if lost > MOST_WEIGHT_OUTSIDE:
@@ -31,9 +44,24 @@ def persistence_image(
 
 
 def l1npi(diagram: ArrayLike | Diagrams, degree: int = 1, settings: TopologySettings = DEFAULTS) -> Floats:
-    """The persistence image over its sum, which hardly depends on the size of the system.
+    """Compute the L1-normalised persistence image, I / Σ I, which hardly depends on the system's size.
 
-    Takes what `persistence_image` takes. A diagram with no finite bar has no L1NPI, which is an error.
+    It is the descriptor of Steinberg, Russo and Frey. A diagram with no finite bar is an error.
+
+    Parameters
+    ----------
+    diagram, degree, settings
+        As for `persistence_image`.
+
+    Returns
+    -------
+    (pixels, pixels) array
+        It sums to 1.
+
+    Examples
+    --------
+    >>> l1npi(diagrams(frame)[1]).shape
+    (50, 50)
     """
     image = persistence_image(diagram, degree, settings)
     if not image.any():

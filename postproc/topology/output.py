@@ -21,7 +21,7 @@ PAGE, IMAGES = "topology.html", "images.npz"
 MOST_ROWS_PRINTED = 20
 
 
-def write_persistence(series: ImageSeries, first: Diagrams, folder: Path, inputs: Sequence[Path]) -> None:
+def write_persistence(series: ImageSeries, first: Diagrams, folder: Path) -> None:
     """`first` is the diagrams of the first frame."""
     if not series.degrees:
         raise WaterprintError(f"{series.name}: {series.why_undefined(0)}")
@@ -31,13 +31,12 @@ def write_persistence(series: ImageSeries, first: Diagrams, folder: Path, inputs
     }
     sheets = {"frames": tables.frame_table(series), "diagrams": tables.diagram_table(first)}
     sheets |= {f"l1npi-degree-{degree}": tables.mean_table(series, degree) for degree in series.degrees}
-    _spare_inputs(inputs, folder, [*parts, *sheets], IMAGES)
     series.save(folder / IMAGES)
     summary = f"{len(series)} frames of {series.waters.mean():.0f} waters. {_described(series.settings)}"
     _write(folder, f"Persistence of {series.name}", summary, series.notes(), parts, sheets)
 
 
-def write_comparison(comparison: "Comparison", title: str, folder: Path, inputs: Sequence[Path]) -> None:
+def write_comparison(comparison: "Comparison", title: str, folder: Path) -> None:
     parts = comparison_sections(comparison)
     sheets = {
         "scores": tables.score_table(comparison),
@@ -48,19 +47,12 @@ def write_comparison(comparison: "Comparison", title: str, folder: Path, inputs:
     sheets |= {
         f"images-degree-{degree}": tables.image_table(comparison, degree) for degree in comparison.degrees
     }
-    _spare_inputs(inputs, folder, [*parts, *sheets])
     _write(folder, title, _described(comparison.series[0].settings), comparison.notes(), parts, sheets)
 
 
 def _described(settings: TopologySettings) -> str:
     boundaries = "periodic" if settings.periodic else "open"
     return f"Oxygens are joined up to {settings.threshold:g} Å, with {boundaries} boundaries."
-
-
-def _spare_inputs(inputs: Sequence[Path], folder: Path, stems: Sequence[str], *others: str) -> None:
-    names = [PAGE, *others, *(f"{stem}.{kind}" for stem in stems for kind in ("csv", "pdf", "png"))]
-    if clashes := {(folder / name).resolve() for name in names} & {path.resolve() for path in inputs}:
-        raise WaterprintError(f"the output would overwrite the input {min(clashes)}: choose another folder")
 
 
 def _write(
@@ -81,4 +73,3 @@ def _write(
     for stem, sheet in sheets.items():
         write_csv(folder / f"{stem}.csv", sheet)
     write_page(folder / PAGE, title, with_figures_saved(parts, folder), summary)
-    print(f"Wrote {folder / PAGE}, with its tables and figures.")

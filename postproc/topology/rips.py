@@ -8,17 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from waterprint.api.describing import as_frame
 from waterprint.arrays import Floats, Indices
+from waterprint.bounds import checked
 from waterprint.errors import WaterprintError
 from waterprint.parallel.threads import map_slices
-from waterprint.system.frame import as_frame
 
 from .cloud import Cloud
 from .homology import SHORTEST_BAR, clique_persistence
 
 DEGREES = (0, 1, 2)
 THRESHOLD = 8.0  # Å
-LARGEST_THRESHOLD = 100.0  # Å
+THRESHOLDS = (0.01, 100.0)  # Å
 # The work for each water grows as the square of its neighbours. The liquid has this many within 19 Å.
 MOST_NEIGHBOURS = 1000
 MOST_EDGES = 100_000_000  # nearly three million waters at the default threshold
@@ -66,15 +67,28 @@ class Diagrams:
 
 
 def diagrams(frame: Any, threshold: float = THRESHOLD, periodic: bool = True) -> Diagrams:
-    """The Vietoris–Rips persistence diagrams of the water oxygens, over Z/2, in degrees 0 to 2.
-
-    frame: a Frame, an ASE Atoms or an MDAnalysis AtomGroup.
-    threshold: the longest edge, in Å.
-    periodic: False takes the oxygens of one cell, with a slab or droplet whole, and ignores their images.
+    """Compute the Vietoris–Rips persistence diagrams of the water oxygens, over Z/2, in degrees 0 to 2.
 
     A periodic axis no wider than three thresholds is replicated until it is wider. The result is then the
     exact diagram of that supercell, in which each local feature appears `copies` times. A warning tells
     of loops or voids that the threshold cuts off.
+
+    Parameters
+    ----------
+    frame : Frame, ase.Atoms or MDAnalysis.AtomGroup
+    threshold : float
+        The longest edge, in Å.
+    periodic : bool
+        False takes the oxygens of one cell, with a slab or droplet whole, and ignores their images.
+
+    Returns
+    -------
+    Diagrams
+        For each degree, a (bars, 2) array of births and deaths in Å.
+
+    Examples
+    --------
+    >>> components, loops, voids = diagrams(frame)
     """
     found = cloud_diagrams(Cloud.of(*as_frame(frame), periodic), threshold)
     _, loops, voids = found.cut_off
@@ -88,7 +102,7 @@ def diagrams(frame: Any, threshold: float = THRESHOLD, periodic: bool = True) ->
 
 
 def cloud_diagrams(cloud: Cloud, threshold: float) -> Diagrams:
-    check_threshold(threshold)
+    checked("threshold", threshold, *THRESHOLDS)
     widths = np.diagonal(cloud.lattice.vectors)
     # In a narrower cell, three edges could close a triangle around the torus.
     repeats = [int(3 * (threshold + SHORTEST_BAR) / width) + 1 if width else 1 for width in widths]
@@ -97,14 +111,6 @@ def cloud_diagrams(cloud: Cloud, threshold: float) -> Diagrams:
     cloud = cloud.replicated(repeats)
     bars = clique_persistence(len(cloud.points), *_edges(cloud, threshold))
     return Diagrams(bars, copies, int(np.count_nonzero(widths)))
-
-
-def check_threshold(threshold: float) -> None:
-    if not 0 < threshold <= LARGEST_THRESHOLD:
-        raise WaterprintError(
-            f"the threshold must lie between 0 and {LARGEST_THRESHOLD:g} Å, not {threshold}. "
-            f"In liquid water and ice, every feature has died by {THRESHOLD:g} Å"
-        )
 
 
 def _check_work(cloud: Cloud, threshold: float, copies: int) -> None:

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from waterprint.api.opening import pooled
 from waterprint.arrays import Floats
-from waterprint.commands.options import chosen_frames
+from waterprint.bounds import chosen_frames
 from waterprint.errors import WaterprintError
 from waterprint.parallel.frames import Parallel, map_frames
 from waterprint.store.run import Run
@@ -35,16 +36,31 @@ def run_images(
     keep: str | Path | None = None,
     parallel: Parallel | None = None,
 ) -> ImageSeries:
-    """The L1NPIs of each frame of a run, with what `compare_runs` needs beside them.
-
-    run: a path, or a run from `waterprint.open`, whose `where` then picks the waters.
-    frames: which frames to take.
-    name: the run's name in tables and figures; by default, its file's.
-    keep: a file in which diagrams are kept, and from which they are taken in place of computing them again.
+    """Compute the L1NPIs of each frame of a run, with what `compare_runs` needs beside them.
 
     It is an error if bars outside the window carry, on average over the frames, over 1% of the weight.
+
+    Parameters
+    ----------
+    run : Run, str or Path
+        The `where` of a run from `waterprint.open` picks the waters.
+    settings : TopologySettings
+    frames : slice
+    name : str, optional
+        For tables and figures; by default, the file's.
+    keep : str or Path, optional
+        A file in which diagrams are kept, so that they need not be computed again.
+    parallel : Parallel, optional
+
+    Returns
+    -------
+    ImageSeries
+
+    Examples
+    --------
+    >>> loops = run_images("run.h5md", frames=slice(None, None, 10)).mean(1)
     """
-    run = as_run(run)
+    run = pooled(run)
     chosen = chosen_frames(len(run), frames)
     clouds = run_clouds(run, chosen, settings.periodic)
     series = measure_clouds(clouds, run.steps[frames], name or run.path.stem, settings, keep, parallel)
@@ -59,8 +75,23 @@ def run_diagrams(
     keep: str | Path | None = None,
     parallel: Parallel | None = None,
 ) -> Iterator[Diagrams]:
-    """The diagrams of each frame of a run, in order. The arguments are those of `run_images`."""
-    run = as_run(run)
+    """Compute the persistence diagrams of each frame of a run.
+
+    Parameters
+    ----------
+    run, settings, frames, keep, parallel
+        As for `run_images`.
+
+    Returns
+    -------
+    iterator of Diagrams
+        In the order of the frames.
+
+    Examples
+    --------
+    >>> voids = [len(found[2]) for found in run_diagrams("run.h5md")]
+    """
+    run = pooled(run)
     chosen = chosen_frames(len(run), frames)
     clouds = run_clouds(run, chosen, settings.periodic)
     return _map_diagrams(
@@ -68,13 +99,9 @@ def run_diagrams(
     )
 
 
-def as_run(run: Run | str | Path) -> Run:
-    return run if isinstance(run, Run) else Run(run)
-
-
 def run_clouds(run: Run, frames: Iterable[int], periodic: bool) -> Iterator[Cloud]:
     for index in frames:
-        yield Cloud.of(run.frame(index), run.rows[run.selected[index]], periodic)
+        yield Cloud.of(run.frame(index), run.rows_in(index)[run.selected[index]], periodic)
 
 
 def inside_window(series: ImageSeries) -> ImageSeries:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from waterprint.arrays import spread
-from waterprint.errors import WaterprintError
+from waterprint.errors import DamagedError, WaterprintError
 from waterprint.parallel.frames import Parallel
 from waterprint.store.run import Run
 
@@ -26,11 +26,13 @@ def sections(run: Run) -> list[Section]:
     """The mean L1NPIs of a sample of the frames, for `waterprint report`; or why there are none."""
     if not len(run):
         return [Section(TITLE, "Not computed: the run has no frames yet.")]
-    count = min(max(REPORT_WATERS // len(run.rows), 1), REPORT_FRAMES)
+    count = min(max(REPORT_WATERS // run.width, 1), REPORT_FRAMES)
     chosen = spread(len(run), count).tolist()
     try:
         clouds = run_clouds(run, chosen, periodic=True)
         series = measure_clouds(clouds, run.steps[chosen], run.path.stem, parallel=Parallel(workers=1))
+    except DamagedError:
+        raise
     except WaterprintError as error:
         return [Section(TITLE, f"Not computed: {error}.")]
     return [mean_section(series)]

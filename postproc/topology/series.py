@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from waterprint.arrays import Flags, Floats
 from waterprint.errors import WaterprintError
+from waterprint.outputs import output_file
 
 from .images import MOST_WEIGHT_OUTSIDE, why_empty, why_outside
 from .rips import DEGREES
@@ -27,8 +28,18 @@ Images = NDArray[np.float32]
 class ImageSeries:
     """What was measured on each frame of a run. Every array has a row for each frame.
 
-    l1npis: one array for each degree, NaN in frames with no finite bar.
-    weights: (frames, 3), the sum of each raw image, for one copy of the cell.
+    Attributes
+    ----------
+    l1npis : tuple of arrays
+        One for each degree, NaN in frames with no finite bar.
+    weights, lost : (frames, 3) arrays
+        The sum of each raw image, for one copy of the cell, and the share that lay outside the window.
+    infinite, cut_off, copies : arrays
+        As in `Diagrams`.
+    rdf : array
+        ρ g(r) of the oxygens in Å⁻³, between the settings' `rdf_edges`.
+    density : (frames,) array
+        Waters in an Å³ of the cell.
     lost: (frames, 3), the share of the weight that lay outside the window.
     infinite, cut_off, copies: as in `Diagrams`.
     rdf: ρ g(r) of the oxygens in Å⁻³, between the settings' `rdf_edges`.
@@ -115,7 +126,7 @@ class ImageSeries:
         header = {"format": FORMAT_VERSION, "name": self.name, "settings": asdict(self.settings)}
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         arrays |= {f"l1npi{degree}": self.l1npis[degree] for degree in DEGREES}
-        with Path(path).open("wb") as file:
+        with output_file(path) as draft, draft.open("wb") as file:
             np.savez(file, header=json.dumps(header, default=np.generic.item), **arrays)
 
     @classmethod

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from waterprint.arrays import Floats
+from waterprint.bounds import bounded, check_bounds
 from waterprint.errors import WaterprintError
 
-from .rips import THRESHOLD, check_threshold
+from .rips import THRESHOLD, THRESHOLDS
 
 MOST_PIXELS = 200
 RDF_BIN = 0.1  # Å
@@ -33,15 +34,15 @@ class TopologySettings:
         The width of each bar's Gaussian, in Å.
     """
 
-    threshold: float = THRESHOLD
+    threshold: float = bounded(THRESHOLD, *THRESHOLDS)
     periodic: bool = True
     birth: tuple[float, float] = (2.0, 8.0)
     persistence: tuple[float, float] = (0.0, 4.0)
-    pixels: int = 50
-    sigma: float = 0.1
+    pixels: int = bounded(50, 1, MOST_PIXELS)
+    sigma: float = bounded(0.1, 1e-6, 100.0)
 
     def __post_init__(self) -> None:
-        check_threshold(self.threshold)
+        check_bounds(self)
         for name in ("birth", "persistence"):
             window = getattr(self, name)
             if np.shape(window) != (2,) or not -np.inf < window[0] < window[1] < np.inf:
@@ -49,10 +50,6 @@ class TopologySettings:
                     f"the {name} window must be two lengths in Å, the lower first, not {window}"
                 )
             object.__setattr__(self, name, (float(window[0]), float(window[1])))
-        if not isinstance(self.pixels, int | np.integer) or not 1 <= self.pixels <= MOST_PIXELS:
-            raise WaterprintError(f"pixels must be a whole number from 1 to {MOST_PIXELS}, not {self.pixels}")
-        if not 0 < self.sigma < np.inf:
-            raise WaterprintError(f"sigma must be a positive length in Å, not {self.sigma}")
 
     def image_shape(self, degree: int) -> tuple[int, ...]:
         return (self.pixels, self.pixels) if degree else (self.pixels,)

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from waterprint._kernels.tree import Tree
+from waterprint.api.opening import pooled
 from waterprint.arrays import Flags, Floats, spread
-from waterprint.commands.options import chosen_frames
+from waterprint.bounds import checked, chosen_frames
 from waterprint.descriptors.surface import find_surface
 from waterprint.errors import WaterprintError
 from waterprint.parallel.frames import Parallel
@@ -23,7 +24,7 @@ from waterprint.system.frame import Frame
 from waterprint.system.lattice import Lattice
 
 from .cloud import OPEN_SPACE, Cloud, in_one_cell
-from .runs import ALL_FRAMES, as_run, inside_window, measure_clouds
+from .runs import ALL_FRAMES, inside_window, measure_clouds
 from .series import ImageSeries
 from .settings import DEFAULTS, TopologySettings
 
@@ -56,7 +57,7 @@ class Region:
     def cut_from(self, frame: Frame, shift: Floats) -> Floats:
         """The oxygens, over all images, that the region holds after it is moved by `shift`."""
         low, high = self.centres.min(axis=0) - self.radius, self.centres.max(axis=0) + self.radius
-        points = frame.turned_positions[frame.water.oxygens] - shift
+        points = frame.rotated_positions[frame.water.oxygens] - shift
         for axis in (2, 1, 0):  # a lattice vector moves no axis after its own
             if width := (vector := frame.lattice.vectors[axis])[axis]:
                 points = points - np.outer(np.floor((points[:, axis] - low[axis]) / width), vector)
@@ -78,30 +79,47 @@ def shell_images(
     keep: str | Path | None = None,
     parallel: Parallel | None = None,
 ) -> tuple[ImageSeries, ImageSeries]:
-    """The images of a solute's shell, and of bulk regions of the same shape, ready for `compare_runs`.
-
-    radius: the shell holds the oxygens within this many Å of a heavy atom of the solute.
-    solute: its elements, or its atoms' indices; by default, every heavy atom that is not water.
-    bulk: a run of pure water to cut the regions from. By default they come from the same frames, at a random
-        place where no water of the region lies within `radius` of any solute.
+    """Compute the images of a solute's shell, and of bulk regions of the same shape.
 
     Both are cut out with open boundaries, and their `density` is their number of waters.
-    The other arguments are those of `run_images`.
+
+    Parameters
+    ----------
+    run, settings, frames, keep, parallel
+        As for `run_images`.
+    radius : float
+        The shell holds the oxygens within this many Å of a heavy atom of the solute.
+    solute : sequence of str or of int, optional
+        Its elements, or its atoms' indices; by default, every heavy atom that is not water.
+    bulk : Run, str or Path, optional
+        A run of pure water to cut the regions from. By default they come from the same frames, at a random
+        place where no water of the region lies within `radius` of any solute.
+    seed : int
+        Of those places.
+
+    Returns
+    -------
+    shell, regions : ImageSeries
+
+    Examples
+    --------
+    >>> comparison = compare_runs(shell_images("ion.h5md", 6.0, solute=["Na"]))
     """
-    if not 0 < radius <= LARGEST_RADIUS:
-        raise WaterprintError(f"the shell's radius must lie between 0 and {LARGEST_RADIUS:g} Å, not {radius}")
-    run, source = as_run(run), None if bulk is None else as_run(bulk)
+    checked("the shell's radius", radius, 0.1, LARGEST_RADIUS)
+    run, source = pooled(run), None if bulk is None else pooled(bulk)
     if run.where or (source is not None and source.where):
         raise WaterprintError("a shell holds all the water within its radius, so it takes no `where`")
     chosen = list(chosen_frames(len(run), frames))
     bulk_frames = chosen if source is None else chosen_frames(len(source), ALL_FRAMES)
-    centres = _solute_atoms(run.frame(chosen[0]), solute)
+    _solute_atoms(run.frame(chosen[0]), solute)
     contacts = _contact_distances([run.frame(k) for k in chosen[:: 1 + len(chosen) // CONTACT_FRAMES]])
     _require_bulk(source or run, bulk_frames[0], pure=source is not None)
 
     def region_in(frame: Frame) -> Region:
-        points, vectors = frame.turned_positions, frame.lattice.vectors
-        obstacles = [(points[_atoms_of(frame, element)], contact) for element, contact in contacts.items()]
+        points, vectors = frame.rotated_positions, frame.lattice.vectors
+        centres = _solute_atoms(frame, solute)
+        atoms = {element: _atoms_of(frame, element) for element in contacts}
+        obstacles = [(points[own], contacts[element]) for element, own in atoms.items() if len(own)]
         return Region(
             in_one_cell(points[centres], vectors[vectors.any(axis=1)]), radius, frame.lattice, obstacles
         )
@@ -153,15 +171,16 @@ def _solute_atoms(frame: Frame, solute: Sequence[str] | Sequence[int] | None) ->
 def _contact_distances(frames: list[Frame]) -> dict[str, float]:
     """For each element of the solutes, the distance within which hardly any oxygen comes."""
     contacts = {}
-    for element in np.unique(frames[0].elements[frames[0].water.other_heavy]):
-        distances = np.concatenate([_distances_to(frame, element) for frame in frames])
+    for element in np.unique(np.concatenate([frame.elements[frame.water.other_heavy] for frame in frames])):
+        holding = (frame for frame in frames if len(_atoms_of(frame, element)))
+        distances = np.concatenate([_distances_to(frame, element) for frame in holding])
         touching = distances[distances < CONTACT]
         contacts[element] = float(np.quantile(touching, CONTACT_QUANTILE)) if len(touching) else CONTACT
     return contacts
 
 
 def _distances_to(frame: Frame, element: str) -> Floats:
-    points = frame.turned_positions
+    points = frame.rotated_positions
     return _distances(points[frame.water.oxygens], points[_atoms_of(frame, element)], frame.lattice)
 
 
@@ -181,7 +200,7 @@ def _clear_shift(region: Region, frame: Frame, random: np.random.Generator) -> F
     shifts = random.random((PLACEMENTS, 3)) @ frame.lattice.vectors
     if not len(solutes := frame.water.other_heavy):
         return shifts[0]
-    tree = Tree(frame.turned_positions[solutes], frame.lattice.vectors)
+    tree = Tree(frame.rotated_positions[solutes], frame.lattice.vectors)
     distances = np.empty(len(region.centres))
     for shift in shifts:
         tree.distances(region.centres + shift, distances)

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from waterprint.api.describing import as_frame
 from waterprint.arrays import Floats
 from waterprint.errors import WaterprintError
 from waterprint.parallel.frames import Parallel, map_frames
-from waterprint.system.frame import as_frame
 
 from .cloud import Cloud
 from .images import l1npi, persistence_image
@@ -24,8 +24,21 @@ class L1NPI(TransformerMixin, BaseEstimator):
     """Turns each frame into a row: its flattened L1NPIs in `degrees`, one after the other.
 
     A sample is whatever `diagrams` takes, or what it returns, which saves computing diagrams again in a
-    search over the images' settings. `normalise=False` gives raw images. The other arguments are those of
-    `TopologySettings`. Nothing is learnt from the data.
+    search over the images' settings. Nothing is learnt from the data.
+
+    Parameters
+    ----------
+    degrees : int or sequence of int
+        0 for components, 1 for loops and 2 for voids.
+    normalise : bool
+        False gives raw images.
+    threshold, periodic, birth, persistence, pixels, sigma
+        As in `TopologySettings`.
+    parallel : Parallel, optional
+
+    Examples
+    --------
+    >>> make_pipeline(L1NPI(), LinearSVC()).fit(frames, labels)
     """
 
     def __init__(

@@ -1,13 +1,14 @@
+from typing import Any
+
 from ..arrays import Floats, Indices
-from ..descriptors.settings import Settings
-from ..system.water import Hydrogens
+from .accumulator import Accumulator
 from .grid import Grid
 
 def describe_shells(
     grid: Grid,
     centres: Indices,
     values: dict[str, Floats],
-    gradients: dict[str, Floats],
-    settings: Settings,
-    hydrogens: Hydrogens | None,
+    gradients: dict[str, Accumulator],
+    settings: Any,
+    hydrogens: Any,
 ) -> None: ...

@@ -1,6 +1,7 @@
 from enum import IntEnum
 
 from ..arrays import Floats, Indices
+from .accumulator import Accumulator
 from .grid import Grid
 
 class Stage(IntEnum):
@@ -8,7 +9,7 @@ class Stage(IntEnum):
     SIXFOLD = 1
     MOMENTS = 2
     AVERAGED = 3
-    PULLED = 4
+    BACKWARD = 4
 
 def smooth_order(
     stage: Stage,
@@ -17,7 +18,7 @@ def smooth_order(
     wanted: int,
     fade: float,
     out: Floats,
-    gradient: Floats | None,
+    accumulator: Accumulator | None,
     moments: Floats | None = None,
-    moment_pulls: Floats | None = None,
+    moment_adjoints: Accumulator | None = None,
 ) -> None: ...

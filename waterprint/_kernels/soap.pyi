@@ -1,12 +1,22 @@
+from typing import Any
+
 from ..arrays import Floats, Indices
-from ..descriptors.radial_basis import RadialBasis
+from .accumulator import Accumulator
 from .grid import Grid
 
 RADIAL_PADDING: int
 
 class Expansion:
-    def __init__(self, basis: RadialBasis, grids: list[Grid]) -> None: ...
+    def __init__(self, basis: Any, grids: list[Grid]) -> None: ...
     def spectra(self, centres: Floats, out: Floats) -> None: ...
     def distances(
-        self, oxygens: Floats, centres: Indices, reference: Floats, out: Floats, gradient: Floats | None
+        self,
+        oxygens: Floats,
+        centres: Indices,
+        reference: Floats,
+        out: Floats,
+        accumulator: Accumulator | None,
+    ) -> None: ...
+    def pull_back(
+        self, oxygens: Floats, centres: Indices, adjoints: Floats, accumulator: Accumulator
     ) -> None: ...

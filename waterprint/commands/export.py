@@ -1,22 +1,23 @@
 """`waterprint export`."""
 
-import gzip
 import sys
 from collections.abc import Iterable
-from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
+from xopen import xopen
 
-from ..errors import WaterprintError, require_folder
+from ..api import opening
+from ..bounds import chosen_frames
+from ..errors import WaterprintError
 from ..export.environments import chemiscope_text
 from ..export.extxyz import frame_text
-from ..export.table import csv_heading, csv_lines, mean_columns, molecule_columns
+from ..export.table import csv_heading, csv_lines
+from ..outputs import output_file
 from ..parallel.frames import Parallel, map_frames
-from ..store.files import back_up, open_with_note
-from .options import Start, Stop, Stride, Where, chosen_frames
+from .options import Descriptors, Part, Start, Stop, Stride, Where
 
 SUFFIXES = (".csv", ".xyz", ".extxyz", ".json")
 HERE = Parallel(workers=1)
@@ -28,6 +29,8 @@ def export(
     *,
     output: Annotated[Path, Parameter(alias="-o")],
     where: Where = None,
+    part: Part = None,
+    descriptors: Descriptors = (),
     start: Start = None,
     stop: Stop = None,
     stride: Stride = 1,
@@ -56,36 +59,21 @@ def export(
         raise WaterprintError(
             f"{output} must end in {'.csv, for --means' if means else ' or '.join(SUFFIXES)}"
         )
-    require_folder(output)
-    with open_with_note(run, where) as opened:
-        if output.exists() and (output.samefile(run) or not output.is_file()):
-            raise WaterprintError(
-                f"{output} is the input, or not an ordinary file: give another name with -o"
-            )
+    opened = opening.open(run, where, part=part, descriptors=descriptors)
+    with opened.require_chosen_part(), output_file(output, [run]) as draft:
         frames = chosen_frames(len(opened), slice(start, stop, stride))
+        texts: Iterable[str]
         if suffix == ".json":
-            _write(output, [chemiscope_text(opened, frames, sample, seed)])
+            texts = [chemiscope_text(opened, frames, sample, seed)]
         elif means:
-            columns = mean_columns(opened, frames)
-            _write(output, [csv_heading(columns), csv_lines(columns)])
+            columns = opened.table(slice(start, stop, stride), means=True)
+            texts = [csv_heading(columns), csv_lines(columns)]
         elif suffix == ".csv":
-            heading = csv_heading(molecule_columns(opened, slice(0)))
-            lines = map_frames(lambda k: csv_lines(molecule_columns(opened, slice(k, k + 1))), frames, HERE)
-            _write(output, [heading], lines)
+            lines = map_frames(lambda k: csv_lines(opened.table(slice(k, k + 1))), frames, HERE)
+            texts = chain([csv_heading(opened.table(slice(0)))], lines)
         else:
-            _write(output, map_frames(lambda k: frame_text(opened, k), frames, HERE))
-
-
-def _write(output: Path, *parts: Iterable[str]) -> None:
-    """Write under a hidden name first, so that a failure leaves nothing half made."""
-    draft = output.with_name(f".{output.name}.draft")
-    opener: Any = partial(gzip.open, compresslevel=3) if output.suffix.lower() == ".gz" else open
-    try:
-        with opener(draft, "wt", encoding="utf-8") as file:
-            file.writelines(chain(*parts))
-        if output.exists():
-            print(f"an existing file is kept as {back_up(output).name}", file=sys.stderr)
-        draft.replace(output)
-    finally:
-        draft.unlink(missing_ok=True)
+            texts = map_frames(lambda k: frame_text(opened, k), frames, HERE)
+        packing = "gz" if output.suffix.lower() == ".gz" else None
+        with xopen(draft, "wt", encoding="utf-8", threads=0, format=packing) as file:
+            file.writelines(texts)
     print(f"wrote {output}", file=sys.stderr)

@@ -2,37 +2,55 @@
 
 from pathlib import Path
 
+from ..api import opening
+from ..readers.structures import load_structure
 from ..store import files
-from ..store.run import Run
+from ..store.parts import each_part, parts_of
 from ..store.summary import descriptor_table, facts
 from ..tables import print_table
-from .options import Where
+from .options import Descriptors, Part, Where
 
 
-def info(path: Path, /, *, where: Where = None, settings: bool = False) -> None:
-    """Summarise a run.
+def info(
+    path: Path,
+    /,
+    *,
+    where: Where = None,
+    part: Part = None,
+    descriptors: Descriptors = (),
+    settings: bool = False,
+) -> None:
+    """Summarise a run, and each part that it went on in.
 
     Parameters
     ----------
     path
         The run's file.
     settings
-        Also list every setting.
+        Also list every setting, and the source of any user's descriptor.
     """
-    with Run(path, where) as run:
-        listed = run.header.plan.keywords() | run.header.source if settings else {}
-        lines, columns = {"File": str(path)} | facts(run) | listed, descriptor_table(run)
-    del columns["Meaning"]  # too wide for a terminal
-    print_table({"name": lines.keys(), "value": lines.values()}, headed=False)
-    print_table(columns)
+    for own in each_part(path, part):
+        with opening.open(path, where, part=own, descriptors=descriptors) as run:
+            listed = run.header.keywords() | dict(run.header.source) if settings else {}
+            shown = ", ".join(str(path.with_name(file.path.name)) for file in run.files)
+            lines, columns = {"File": shown} | facts(run) | listed, descriptor_table(run)
+        del columns["Meaning"]  # too wide for a terminal
+        print_table({"name": lines.keys(), "value": lines.values()}, headed=False)
+        print_table(columns)
+        for column in run.header.columns if settings else ():
+            if column.source:
+                print_table(
+                    {f"Source of {column.name}, SHA-256 {column.source_hash}": column.source.splitlines()}
+                )
 
 
 def repair(path: Path, /) -> None:
-    """Make a killed run's file an ordinary one, which other tools can open.
+    """Make a killed or damaged run's files ordinary ones, which other tools can open.
 
     Parameters
     ----------
     path
-        The run's file. It is replaced by a copy of all its whole frames.
+        The run's file. It and each later part is replaced by a copy of all its intact frames, if need be.
     """
-    print(f"{path} is an ordinary file of {files.repair(path)} frames")
+    for own in list(parts_of(path)) or [path]:
+        print(f"{own} is an ordinary file of {files.repair(own, load_structure, print)} frames")

@@ -7,23 +7,27 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ..errors import WaterprintError
+from ..readers.options import Start, Stop, Stride, Words
+
+__all__ = ["Descriptors", "Output", "Part", "Start", "Stop", "Stride", "Where", "Words", "pairs_of"]
 
 Output = Annotated[Path | None, Parameter(alias="-o")]
-Words = Annotated[Sequence[str], Parameter(consume_multiple=True, negative=(), show_default=False)]
 Where = Annotated[
     str | None, Parameter(help='Take only the molecules that meet this, such as "solute_distance < 3.5".')
 ]
-Start = Annotated[int | None, Parameter(help="The first frame, counted from 0, or from the end if negative.")]
-Stop = Annotated[int | None, Parameter(help="The frame to stop before.")]
-Stride = Annotated[int, Parameter(help="Take every so many frames.")]
+Part = Annotated[
+    str | None, Parameter(help="Of a run in several files: a part's number, or all to pool them.")
+]
+Descriptors = Annotated[
+    Words,
+    Parameter(
+        alias="-d", help="In place of the stored ones. Any other, such as q6 or mine.py:d7, is computed."
+    ),
+]
 
 
-def chosen_frames(count: int, frames: slice) -> range:
-    """The frames that start, stop and stride leave of `count`: at least one."""
-    if frames.step is not None and frames.step < 1:
-        raise WaterprintError(f"stride must be 1 or more, not {frames.step}")
-    if not count:
-        raise WaterprintError("the run has no frames yet")
-    if not (chosen := range(count)[frames]):
-        raise WaterprintError(f"start and stop leave none of the {count} frames")
-    return chosen
+def pairs_of(words: Sequence[str]) -> dict[str, str]:
+    for word in words:
+        if "=" not in word:
+            raise WaterprintError(f"--set takes KEY=VALUE, such as soap_sigma=1.0, not {word!r}")
+    return dict(word.split("=", 1) for word in words)

@@ -12,10 +12,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from ..errors import WaterprintError
-from ..store import files
+from ..bounds import checked
+from ..store.parts import parts_of
 from ..store.run import Run
-from ..store.summary import STATES, histogram, summary_label
+from ..store.summary import STATES, histogram
 
 BARS = np.array(list(" ▁▂▃▄▅▆▇█"))
 HISTOGRAM_VALUES = 5000  # taken from the latest frames
@@ -34,8 +34,7 @@ def watch(path: Path, /, *, interval: float = 1.0, once: bool = False) -> None:
     once
         Print the view once, and exit.
     """
-    if not 0.05 <= interval <= 3600:
-        raise WaterprintError(f"the interval must be from 0.05 to 3600 s, not {interval}")
+    checked("the interval", interval, 0.05, 3600.0)
     console = Console(markup=False, highlight=False, emoji=False)
     first_seen: dict[Path, tuple[float, int]] = {}
     with Live(console=console, auto_refresh=False) as live, suppress(KeyboardInterrupt):
@@ -55,24 +54,25 @@ def watch(path: Path, /, *, interval: float = 1.0, once: bool = False) -> None:
 
 
 def _latest(path: Path) -> Path:
-    return [path, *files.segments(path)][-1]
+    return [path, *parts_of(path)][-1]
 
 
 def _view(run: Run, state: str, first_seen: tuple[float, int] | None, width: int) -> RenderableType:
     title = Text.assemble(
-        (run.path.name, "bold"), f"  {len(run.rows)} waters, {len(run)} frames, {STATES[state]}"
+        (run.path.name, "bold"), f"  {run.width} waters, {len(run)} frames, {STATES[state]}"
     )
     if first_seen is None:
         return title
-    room = max(width - NUMBERS_WIDTH - max((len(summary_label(name)) for name in run.names), default=0), 16)
+    columns = run.header.columns
+    room = max(width - NUMBERS_WIDTH - max((len(column.summary_label) for column in columns), default=0), 16)
     table = Table("", "latest", "over the run", "", "molecules", "", box=None, pad_edge=False)
     table.columns[3].justify = "right"
-    for name in run.names:
-        series = run.mean(name)
-        recent = run[name][-max(HISTOGRAM_VALUES // len(run.rows), 1) :]
-        shares, edges = histogram(name, recent, room // 3)
+    for column in columns:
+        series = run.mean(column.name)
+        recent = run[column.name][-max(HISTOGRAM_VALUES // max(run.width, 1), 1) :]
+        shares, edges = histogram(column, recent, room // 3)
         table.add_row(
-            summary_label(name),
+            column.summary_label,
             f"{series[-1]:.5g}",
             Text(_trace(series, room - room // 3), "cyan"),
             Text(f"{edges[:2].mean():.3g}", "dim"),

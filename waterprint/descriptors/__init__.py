@@ -1,1 +1,1 @@
-"""Per-molecule descriptors: their table, their settings and their computation."""
+"""Per-molecule descriptors: their contract, their registry, and the one evaluator."""

@@ -1,8 +1,7 @@
 """The SOAP power spectrum of the water atoms around each molecule."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, fields
 from itertools import combinations_with_replacement, product
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,38 +11,36 @@ from ..arrays import Floats, Indices
 from ..bounds import bounded, check_bounds
 from ..errors import WaterprintError
 from ..parallel.threads import map_slices
-from ..system.frame import as_frame
+from ..system.frame import Frame
+from ..system.neighbours import Surroundings
+from .contract import Setting
 from .radial_basis import RadialBasis, radial_basis
-from .surroundings import Surroundings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Soap:
-    """SOAP settings; call it on a frame for a row per water.
+    """SOAP's settings, and its vectors for a `Frame`. `waterprint.Soap` documents them, and takes more."""
 
-    p(n, n′, l) = π √(8 / (2l + 1)) Σ_m c(n, l, m) c′(n′, l, m), with DScribe's Gaussian-type radial basis
-    and in DScribe's order (Bartók, Kondor and Csányi, Phys. Rev. B 87, 184115, 2013). Lengths are in Å.
-
-    centres="O" gives the oxygen's spectrum. "molecule" adds the mean of the two hydrogens' spectra and their
-    absolute difference, and is NaN for a molecule that does not hold two.
-    """
-
-    r_cut: float = bounded(3.7, 1.1, 15.0, "Reach of SOAP's radial basis")
-    n_max: int = bounded(10, 1, 24, "Number of radial functions")
-    l_max: int = bounded(6, 0, 20, "Highest degree of the spherical harmonics")
-    sigma: float = bounded(0.25, 0.02, 3.0, "Width of each atom's Gaussian")
-    centres: str = field(default="O", metadata={"meaning": "O, or molecule for the hydrogens too"})
+    r_cut: float = bounded(3.7, 1.1, 15.0)
+    n_max: int = bounded(10, 1, 24)
+    l_max: int = bounded(6, 0, 20)
+    sigma: float = bounded(0.25, 0.02, 3.0)
+    centres: str = "O"
 
     def __post_init__(self) -> None:
         check_bounds(self)
         if self.centres not in ("O", "molecule"):
             raise WaterprintError(f'centres must be "O" or "molecule", not {self.centres!r}')
 
-    def __call__(self, system: Any, rows: ArrayLike | None = None) -> Floats:
-        """The vectors of a Frame, an ASE Atoms or an MDAnalysis AtomGroup: of all waters, or of `rows`."""
-        frame, group_rows = as_frame(system)
+    def __call__(self, frame: Frame, rows: ArrayLike | None = None) -> Floats:
         around = Surroundings(frame)
-        return self.vectors(around, around.checked_rows(group_rows, rows))
+        return self.vectors(around, around.checked_rows(rows))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Soap) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
 
     def size(self, beads: bool = False) -> int:
         """The number of columns. Beads have only the OO block."""
@@ -80,3 +77,9 @@ class Soap:
         map_slices(lambda part: Expansion(basis, grids).spectra(centres[part], out[part]), len(rows), 32)
         out[~whole] = np.nan
         return out
+
+
+SOAP_SETTINGS = tuple(
+    Setting(f"soap_{setting.name}", setting.default, *setting.metadata.get("bounds", ()))
+    for setting in fields(Soap)
+)

@@ -12,6 +12,7 @@ from scipy.special import chdtrc
 from .._kernels.field import interpolate
 from .._kernels.tree import Tree
 from ..arrays import Flags, Floats
+from ..bounds import checked
 from ..errors import WaterprintError
 from ..parallel.threads import map_slices
 from ..system.frame import Frame
@@ -30,12 +31,13 @@ DENSEST_VAPOUR = 0.25
 SURELY_FULL = 0.4  # the most that a grid of twice the spacing can show beside vapour
 
 THINNEST_LIQUID = 0.01  # Å⁻³, about the critical density
+WIDTHS, DENSITIES = (1.5, 10.0), (THINNEST_LIQUID, 0.2)
 MOST_VOXELS = 1 << 29
 
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """Where the smoothed density is half the liquid's. Points are in the frame of `turned_positions`."""
+    """Where the smoothed density is half the liquid's. Points are in the frame of `rotated_positions`."""
 
     bulk_density: float  # Å⁻³
     width: float
@@ -52,6 +54,11 @@ class Surface:
         if queries.shape[1:] != (3,) or not (np.abs(queries) < 1e9).all():
             raise WaterprintError("points must be finite, and of shape (n, 3)")
         return np.concatenate(map_slices(lambda part: self._depth(queries[part]), len(queries), 1024))
+
+    def normals(self, points: Floats) -> Floats:
+        """Unit vectors toward the air, at the surface's nearest point to each, along the frame's own axes."""
+        inward = self.voxels.sample(self.excess, points + self.crossings.ways(points))[1]
+        return self.lattice.turned_back(-inward / np.linalg.norm(inward, axis=1, keepdims=True))
 
     def _depth(self, points: Floats) -> Floats:
         ways = self.crossings.ways(points)
@@ -77,19 +84,33 @@ class Surface:
 
 
 def find_surface(frame: Frame, width: float = 2.4, bulk_density: float | None = None) -> Surface | None:
-    """The surface between a frame's water and its vapour, or None if it has none.
+    """The instantaneous surface between a frame's water and its vapour.
 
-    width: the standard deviation in Å of the Gaussian on each atom.
-    bulk_density: in molecules per Å³; by default, that of this frame's liquid away from its surface.
+    It is where a sum of Gaussians on the atoms equals half the liquid's density (Willard and Chandler,
+    J. Phys. Chem. B 114, 1954, 2010). Solutes count as filled space.
+
+    Parameters
+    ----------
+    frame : Frame
+    width : float
+        The standard deviation of each Gaussian, in Å.
+    bulk_density : float, optional
+        In molecules per Å³; by default, that of this frame's liquid away from its surface.
+
+    Returns
+    -------
+    Surface or None
+        None if the water borders on no vapour.
+
+    Examples
+    --------
+    >>> vertices, triangles = wp.find_surface(frame).mesh()
     """
-    if not 1.5 <= width <= 10:
-        raise WaterprintError(f"the surface's width must be from 1.5 to 10 Å, not {width}")
-    if bulk_density is not None and not THINNEST_LIQUID <= bulk_density <= 0.2:
-        raise WaterprintError(
-            f"the bulk density must be from 0.01 to 0.2 molecules per Å³, not {bulk_density}"
-        )
-    oxygens = frame.turned_positions.take(frame.water.oxygens, axis=0)
-    solutes = frame.turned_positions.take(frame.water.other_heavy, axis=0)
+    checked("the surface's width", width, *WIDTHS)
+    if bulk_density is not None:
+        checked("the bulk density", bulk_density, *DENSITIES)
+    oxygens = frame.rotated_positions.take(frame.water.oxygens, axis=0)
+    solutes = frame.rotated_positions.take(frame.water.other_heavy, axis=0)
     heavy = np.concatenate([oxygens, solutes]) if len(solutes) else oxygens
     if not len(oxygens) or _is_full(heavy, frame.lattice, width, bulk_density):
         return None
@@ -97,7 +118,7 @@ def find_surface(frame: Frame, width: float = 2.4, bulk_density: float | None = 
     if voxels is None:
         return None
 
-    atoms = np.concatenate([oxygens, frame.turned_positions.take(frame.hydrogens.atoms, axis=0)])
+    atoms = np.concatenate([oxygens, frame.rotated_positions.take(frame.hydrogens.atoms, axis=0)])
     density = voxels.gaussians(atoms, width)
     density *= len(oxygens) / len(atoms)
     water_lead = None

@@ -22,7 +22,7 @@ class Voxels:
 
     The planes that remain are stacked into one periodic array. Only vacuum meets at its seams, so it
     can be smoothed as if it were the cell. A *place* is a fractional index into that array; places are
-    (3, n), and points are (n, 3) in the lattice's turned frame.
+    (3, n), and points are (n, 3) in the lattice's rotated frame.
     """
 
     steps: Floats  # between nodes, as rows; lower triangular

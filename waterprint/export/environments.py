@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Indices
-from ..descriptors.table import DESCRIPTORS
+from ..bounds import checked
 from ..errors import WaterprintError
 from ..store.run import Run
 from ..system.frame import Frame
 from .molecules import Shown
-from .table import molecule_columns
 
 RADIUS = 5.5  # Å; two shells of neighbours
 FIRST_SHELL = 3.7  # Å; chemiscope highlights it
@@ -24,19 +23,18 @@ def chemiscope_text(run: Run, frames: Sequence[int], sample: int, seed: int) -> 
     structures: list[dict[str, Any]] = []
     parts = []
     for index, picked in _sample(run, frames, sample, seed):
-        rows = run.rows[run.selected[index]][picked]
+        rows = run.rows_in(index)[run.selected[index]][picked]
         structures += _clusters(run.frame(index), rows)
-        parts.append(
-            {name: column[picked] for name, column in molecule_columns(run, slice(index, index + 1)).items()}
-        )
+        parts.append({name: column[picked] for name, column in run.table(slice(index, index + 1)).items()})
     properties = {}
     for name in [*run.names, "step", "time_ps", "id"]:
         values = np.concatenate([part[name] for part in parts])
         if not np.isnan(values).all():
             properties[name] = {"target": "atom", "values": values.tolist()}
-            if descriptor := DESCRIPTORS.get(name):
-                properties[name]["description"] = descriptor.meaning
-                properties[name] |= {"units": descriptor.unit} if descriptor.unit else {}
+            if name in run.names:
+                column = run.column(name)
+                properties[name]["description"] = column.meaning
+                properties[name] |= {"units": column.unit} if column.unit else {}
     return json.dumps(
         {
             "meta": {"name": "Water environments"},
@@ -52,8 +50,7 @@ def chemiscope_text(run: Run, frames: Sequence[int], sample: int, seed: int) -> 
 
 def _sample(run: Run, frames: Sequence[int], sample: int, seed: int) -> Iterator[tuple[int, Indices]]:
     """Frames and places among their selected molecules, drawn evenly from all that are selected."""
-    if not 1 <= sample <= LARGEST_SAMPLE or seed < 0:
-        raise WaterprintError(f"sample must be from 1 to {LARGEST_SAMPLE}, and seed 0 or more")
+    sample, seed = checked("sample", sample, 1, LARGEST_SAMPLE), checked("seed", seed, 0, 2**32)
     starts = np.cumsum([0, *(run.selected[index].sum() for index in frames)])
     if not starts[-1]:
         raise WaterprintError(f"no molecule meets {run.where!r}")
@@ -68,7 +65,7 @@ def _sample(run: Run, frames: Sequence[int], sample: int, seed: int) -> Iterator
 def _clusters(frame: Frame, rows: Indices) -> Iterator[dict[str, Any]]:
     """The atoms around each water, over all periodic images. Its oxygen comes first, at the origin."""
     shown, lattice = Shown.of(frame), frame.lattice
-    anchors = frame.turned_positions[shown.anchors]
+    anchors = frame.rotated_positions[shown.anchors]
     centres = shown.atoms.searchsorted(frame.water.oxygens[rows]).astype(np.intc)
     starts, neighbours, _ = lattice.grid(anchors).pairs(centres, RADIUS)
     reach = [int(RADIUS / width + 1) if width else 0 for width in np.diagonal(lattice.vectors)]

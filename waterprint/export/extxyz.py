@@ -11,19 +11,19 @@ def frame_text(run: Run, index: int) -> str:
     """The selected waters and every solute, wrapped into the cell. A solute's values are NaN."""
     frame = run.frame(index)
     shown = Shown.of(frame)
-    periodic = frame.cell[frame.pbc]
-    anchors = frame.positions[shown.anchors]
-    positions = anchors - np.floor(anchors @ np.linalg.pinv(periodic)) @ periodic + shown.offsets
+    positions = frame.wrapped(frame.positions[shown.anchors]) + shown.offsets
 
     # Tables by water, with a last entry for the solutes.
+    selected = run.selected[index]
+    rows = run.rows_in(index)[selected]
     is_kept = np.append(np.zeros(len(frame.water), bool), True)
-    is_kept[run.rows] = run.selected[index]
+    is_kept[rows] = True
     values = np.full((len(run.names), len(frame.water) + 1), np.nan)
-    for column, name in zip(values, run.names, strict=True):
-        column[run.rows] = run[name][index]
+    for column, found in zip(values, run.values(index, run.names, selected).values(), strict=True):
+        column[rows] = found
 
     kept = is_kept[shown.waters]
-    columns = [shown.symbols[kept], *positions[kept].T, run.header.ids[shown.atoms[kept]]]
+    columns = [shown.symbols[kept], *positions[kept].T, frame.ids[shown.atoms[kept]]]
     comment = [
         "Properties=species:S:1:pos:R:3:id:I:1" + "".join(f":{name}:R:1" for name in run.names),
         'pbc="{}"'.format(" ".join("T" if flag else "F" for flag in frame.pbc)),
@@ -31,6 +31,8 @@ def frame_text(run: Run, index: int) -> str:
     ]
     if frame.cell.any():
         comment.insert(0, 'Lattice="{}"'.format(" ".join(map(str, frame.cell.ravel()))))
+    if frame.origin.any():
+        comment.append('Origin="{}"'.format(" ".join(map(str, frame.origin))))
     if frame.time is not None:
         comment.append(f"time_ps={frame.time}")
     return f"{kept.sum()}\n{' '.join(comment)}\n" + lines_of([*columns, *values[:, shown.waters[kept]]], " ")

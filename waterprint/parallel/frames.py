@@ -11,6 +11,7 @@ from typing import Annotated, Any, TypeVar
 
 from cyclopts import Parameter
 
+from ..bounds import bounded, check_bounds
 from ..errors import WaterprintError
 from .pools import Pool, dask_pool, local_pool
 from .threads import core_count, default_threads
@@ -39,13 +40,12 @@ class Parallel:
         Show a progress bar on a terminal.
     """
 
-    workers: Annotated[int | None, Parameter(alias="-j")] = None
+    workers: Annotated[int | None, Parameter(alias="-j")] = bounded(None, 1, 4096)
     scheduler: str | None = None
     progress: bool = True
 
     def __post_init__(self) -> None:
-        if self.workers is not None and not 1 <= self.workers <= 4096:
-            raise WaterprintError(f"workers must be from 1 to 4096, not {self.workers}")
+        check_bounds(self)
         if self.workers is not None and self.scheduler is not None:
             raise WaterprintError("give workers or a scheduler, not both: a Dask cluster has its own workers")
 
@@ -58,11 +58,27 @@ def map_frames(
     label: str = "Frames",
     total: int | None = None,
 ) -> Generator[Result, None, None]:
-    """Yield `function(item)` for each item, in order, holding only a few items and results at a time.
+    """Apply a function to each frame, here or on workers, holding only a few frames and results at a time.
 
-    The function and the items travel to workers by cloudpickle, so a script needs no `__main__` guard.
-    Whatever the back end, the results before a WaterprintError are yielded before it is raised.
-    `total` is the number of items, where they have no length.
+    Parameters
+    ----------
+    function, items
+        Both travel to workers by cloudpickle, so a script needs no `__main__` guard.
+    parallel : Parallel, optional
+        By default the work starts in this process, and moves to local workers if that will save time.
+    label : str
+        For the progress bar.
+    total : int, optional
+        The number of items, where they have no length.
+
+    Yields
+    ------
+    result
+        `function(item)`, in order. The results before a WaterprintError come before it is raised.
+
+    Examples
+    --------
+    >>> list(map_frames(lambda frame: wp.describe(frame, ["lsi"])["lsi"].max(), wp.read("md.xtc")))
     """
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress

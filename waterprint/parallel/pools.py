@@ -86,8 +86,10 @@ def dask_pool(scheduler: Any) -> Iterator[Pool]:
         if not isinstance(client, Client):
             resolve_address(scheduler)  # a Client that fails on its address leaves a traceback behind
             client = Client(scheduler, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise WaterprintError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
+    except (OSError, ValueError):
+        raise WaterprintError(
+            f"cannot reach a Dask scheduler at {scheduler}: is one running, at an address like tcp://node1:8786?"
+        ) from None
 
     def submit(task: Task) -> Task:
         # As plain bytes, which neither the scheduler nor the worker spends time looking into.

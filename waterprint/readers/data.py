@@ -49,7 +49,13 @@ class Data(Source):
         self.indexed([len(rows)])
 
     def snapshot(self, index: int) -> Snapshot:
-        return Snapshot(self._table.read()[0], self._cell())
+        corner = self._numbers(b"abc origin") or [
+            low for axis in b"xyz" for low in self._numbers(b"%clo %chi" % (axis, axis))[:1]
+        ]
+        cell = self._cell()
+        return Snapshot(
+            self._table.read()[0], cell, origin=np.ravel(corner) if np.size(corner) == 3 else None
+        )
 
     def atoms(self, index: int) -> Atoms:
         (words,), ids = self._table.words([self._table.label]), self._table.sorted_ids()

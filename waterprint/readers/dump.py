@@ -1,7 +1,7 @@
 """LAMMPS's text dumps.
 
 ASE takes type numbers for elements. Neither it nor MDAnalysis reads on after a restart that was appended to
-a cut frame, and both are several times slower than the descriptors themselves on a few cores.
+a cut frame, and both take five times as long or more, which bounds `analyze` on many workers.
 """
 
 import re
@@ -59,7 +59,7 @@ class Dump(TextSource):
         positions, identity, _ = table.read()
         if "s" in columns[table.xyz[0]]:
             positions = positions @ cell + origin
-        return Snapshot(positions, cell, pbc, identity)
+        return Snapshot(positions, cell, pbc, identity, origin)
 
     def atoms(self, index: int) -> Atoms:
         _, columns, table = self._parts(index)
@@ -67,7 +67,7 @@ class Dump(TextSource):
         types, names, elements, masses = table.words(wanted)
         if table.ids is None and len(self) > 1:
             self.notes.append("it has no id column, so the atoms are taken to keep their order")
-        if names is None and types is not None and not types[0].isdecimal():
+        if names is None and types is not None and not np.char.isdecimal(types[:1]).all():
             names = types
         return Atoms(
             table.size,

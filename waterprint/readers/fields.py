@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._kernels.columns import read_columns
+from .._kernels.columns import read_columns, sorted_by_id
 from ..arrays import Floats
 from ..errors import WaterprintError
 from ..system.elements import Labels
@@ -28,14 +28,11 @@ class Table:
 
     def read(self) -> tuple[Floats, Floats | None, Any]:
         """The positions in order of id, what identifies the atoms, and the lines that they came from."""
-        key = self.label if self.ids is None else self.ids
+        keys = [field for field in (self.ids, self.label) if field is not None]
         slots = np.full(self.width, -1, np.intc)
-        slots[list(self.xyz)] = range(3)
-        if key is not None:
-            slots[key] = 3
-        table = np.empty((self.size, 4))
-        word = self.label if self.ids is None and self.label is not None else -1
-        done = read_columns(self.text, slots, word, self.exact, table)
+        slots[[*self.xyz, *keys]] = range(3 + len(keys))
+        table = np.empty((self.size, 3 + len(keys)))
+        done = read_columns(self.text, slots, -1 if self.label is None else self.label, self.exact, table)
         if done < self.size:
             line = [*self._lines(), b""][done]
             raise WaterprintError(
@@ -44,9 +41,8 @@ class Table:
             )
         order: Any = slice(None)
         if self.ids is not None and not (table[1:, 3] > table[:-1, 3]).all():
-            order, ids = _order_of(table[:, 3])
-            return table.take(order, axis=0)[:, :3], ids, order
-        return table[:, :3], None if key is None else table[:, 3], order
+            table, order = sorted_by_id(table, 3) or _sorted(table)
+        return table[:, :3], table[:, 3:] if keys else None, order
 
     def words(self, fields: Sequence[int | None]) -> list[Labels | None]:
         """The given fields of every atom, in the order of `read`."""
@@ -57,21 +53,24 @@ class Table:
         ]
 
     def sorted_ids(self) -> NDArray[np.int64] | None:
-        return None if self.ids is None else np.array(self.read()[1], np.int64)
+        identity = self.read()[1]
+        return None if self.ids is None or identity is None else identity[:, 0].astype(np.int64)
 
     def _lines(self) -> list[bytes]:
         return [line for line in self.text.split(b"\n") if line.strip()][: self.size]
 
 
-def _order_of(ids: Floats) -> tuple[Any, Floats]:
+def _sorted(table: Floats) -> tuple[Floats, Any]:
+    ids = table[:, 3]
     order = np.argsort(ids)
     ordered = ids[order]
     if not (repeated := ordered[1:] == ordered[:-1]).any():
-        return order, ordered
+        return table.take(order, axis=0), order
     # Where every other line has its own number for an id, one damaged id can only be that too.
     lines = np.arange(len(ids))
     if np.count_nonzero(ids != lines + 1) == 1:
-        return lines, (lines + 1).astype(float)
+        ids[:] = lines + 1
+        return table, lines
     raise WaterprintError(f"two atoms have the id {ordered[repeated.argmax()]:.0f}")
 
 

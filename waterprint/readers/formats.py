@@ -101,7 +101,7 @@ def _first_bytes(path: Path) -> bytes:
 
 
 def _is_binary(start: bytes) -> bool:
-    return b"\0" in start[:256]
+    return sum(byte < 9 for byte in start[:256]) > 2  # a stray NUL does not make text binary
 
 
 def _own_format(start: bytes, kind: str | None) -> Format | None:

@@ -1,4 +1,4 @@
-"""GROMACS's GRO, with one frame or many, at any precision. ASE and MDAnalysis read only the first frame."""
+"""GROMACS's GRO, at any precision. Of several frames, MDAnalysis reads only the first, and ASE none."""
 
 import re
 from pathlib import Path

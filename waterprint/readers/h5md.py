@@ -10,8 +10,9 @@ import h5py
 import numpy as np
 
 from ..errors import WaterprintError
-from ..store.layout import POSITIONS
-from ..store.run import Run
+from ..store import hdf5
+from ..store.file import NotOursError, RunFile
+from ..store.parts import parts_of
 from ..system.labels import Atoms
 from .source import Snapshot, Source, cell_from_numbers
 from .units import unit_factor
@@ -19,38 +20,44 @@ from .units import unit_factor
 
 def open_h5md(path: Path) -> Source:
     try:
-        run = Run(path)
-    except WaterprintError:
+        file = RunFile(path)
+    except NotOursError:
         return _Others(path)
-    with run:
-        return _Ours(run)
+    with file:
+        return _Ours(file)
 
 
 class _Ours(Source):
-    """A run, which may be live or killed. Its header carries the water, as it was found then."""
+    """A run, which may be live or killed. Its frames carry their water, as it was found then."""
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(run.path)
-        if not run.has_positions:
+    def __init__(self, file: RunFile) -> None:
+        super().__init__(file.path)
+        if not file.header.plan.positions:
             raise WaterprintError("it holds no positions: it was written with `positions no`")
-        self.header = self._header = run.header
-        times = () if np.isnan(run.times).any() else run.times
-        self.indexed(np.full(len(run), len(run.header.ids)), run.steps, times)
+        self.header, self._places = file.header, file.frames
+        self.notes += filter(None, [file.loss])
+        if file.header.segment == 1 and len(paths := list(parts_of(file.path))) > 1:
+            self.notes.append(f"it is the first part of a run that goes on to {paths[-1].name}")
+        times = () if np.isnan(file.times).any() else file.times
+        self.indexed(np.full(len(file.frames), file.header.atom_slots), file.steps, times)
 
-    def open(self) -> Run:
-        return Run(self.name)
+    def open(self) -> RunFile:
+        return RunFile(Path(self.name))
 
     def snapshot(self, index: int) -> Snapshot:
-        positions, cell = self.file.series(POSITIONS)[index], cell_from_numbers(self.file.cells[index])
-        return Snapshot(positions, cell, self._header.pbc, self._header.ids)
+        rows = self.file.atoms(self._places[index]).rows
+        return Snapshot.of(self.file.frame(self._places[index]), np.sort(rows[rows >= 0]))
 
     def atoms(self, index: int) -> Atoms:
-        return Atoms(len(self._header.ids), elements=self._header.elements, ids=self._header.ids)
+        stored = self.file.atoms(self._places[index])
+        return Atoms(len(stored.ids), elements=stored.elements, ids=stored.ids)
 
 
 class _Others(Source):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
+        if hdf5.is_cut_short(path):
+            raise WaterprintError("it is cut short")
         position = self._particles()["position"]
         count, size, _ = position["value"].shape
         times = (
@@ -60,7 +67,7 @@ class _Others(Source):
         self.close()
 
     def open(self) -> h5py.File:
-        return h5py.File(self.name, "r")
+        return hdf5.Reader(Path(self.name)).file
 
     def _particles(self) -> Any:
         groups = [group for group in self.file.get("particles", {}).values() if "position/value" in group]

@@ -154,7 +154,11 @@ def _dpdata_structures(path: Path, kind: str) -> Iterator[Structure]:
         is_binary = kind == "deepmd" and any(folder.glob("set.*"))
         system = dpdata.System(str(folder), fmt="deepmd/npy" if is_binary else kind)
         names, types = np.array(system["atom_names"])[system["atom_types"]], system["atom_types"].astype(str)
-        atoms = Atoms(len(names), elements=None if names[0].startswith("Type_") else names, types=types)
+        atoms = (
+            Atoms(len(names), types=types)
+            if names[0].startswith("Type_")
+            else Atoms(len(names), elements=names)
+        )
         for positions, cell in zip(system["coords"], system["cells"], strict=True):
             yield (
                 Snapshot(positions, None if system.nopbc else cell, np.full(3, not system.nopbc), names),

@@ -1,14 +1,20 @@
 """How to read a trajectory: the keywords of `read`, and the options of the commands."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from ..commands.options import Start, Stop, Stride, Words
+from ..bounds import MOST_FRAMES, bounded, check_bounds
 from ..errors import WaterprintError
 from ..system.lattice import LENGTH_UNITS
+
+Words = Annotated[Sequence[str], Parameter(consume_multiple=True, negative=(), show_default=False)]
+Start = Annotated[int | None, Parameter(help="The first frame, counted from 0, or from the end if negative.")]
+Stop = Annotated[int | None, Parameter(help="The frame to stop before.")]
+Stride = Annotated[int, Parameter(help="Take every so many frames.")]
 
 
 @Parameter(name="*", group="Reading")
@@ -40,19 +46,16 @@ class Reading:
     format: str | None = None
     start: Start = None
     stop: Stop = None
-    stride: Stride = 1
+    stride: Stride = bounded(1, 1, MOST_FRAMES)
     cell: Words = ()
     pbc: str | None = None
     oxygen: Words = ()
     hydrogen: Words = ()
     length_unit: Literal["angstrom", "nm", "bohr"] = "angstrom"
-    timestep: float | None = None
+    timestep: float | None = bounded(None, 1e-9, 1e9)
 
     def __post_init__(self) -> None:
-        if self.stride < 1:
-            raise WaterprintError(f"stride must be 1 or more, not {self.stride}")
-        if self.timestep is not None and not 0 < self.timestep < float("inf"):
-            raise WaterprintError(f"timestep must be a positive number of ps, not {self.timestep}")
+        check_bounds(self)
         if self.length_unit not in LENGTH_UNITS:
             raise WaterprintError(f"length_unit must be one of {', '.join(LENGTH_UNITS)}")
         if self.cell is None:

@@ -1,6 +1,6 @@
 """PDB, with one model or many.
 
-ASE and MDAnalysis ignore i-PI's units, and reuse the first model's cell for the others.
+ASE and MDAnalysis ignore i-PI's units, and drop the clock of GROMACS's titles.
 """
 
 from pathlib import Path

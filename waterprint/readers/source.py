@@ -10,8 +10,9 @@ from warnings import catch_warnings
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Flags, Floats
-from ..errors import WaterprintError
+from ..arrays import Flags, Floats, Indices
+from ..errors import DamagedError, WaterprintError
+from ..system.frame import Frame
 from ..system.labels import Atoms
 
 if TYPE_CHECKING:
@@ -28,6 +29,14 @@ class Snapshot:
     cell: Floats | None
     pbc: Flags | None = None
     identity: NDArray | None = None  # differs between frames whose atoms, or their order, differ
+    origin: Floats | None = None
+    template: Frame | None = None  # the same atoms, with their water found already
+    rows: Indices | None = None  # the waters that a file of ours stored
+
+    @classmethod
+    def of(cls, frame: Frame, rows: Indices | None = None) -> "Snapshot":
+        cell = cell_from_numbers(frame.cell)
+        return cls(frame.positions, cell, frame.pbc, frame.ids, frame.origin, frame, rows)
 
 
 class Source(ABC):
@@ -92,6 +101,8 @@ class blamed_on:
         pass
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, DamagedError):
+            return
         if isinstance(error, WaterprintError):
             raise WaterprintError(f"{self.place}: {error}") from error
         if isinstance(error, PermissionError):

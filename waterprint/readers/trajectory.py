@@ -11,12 +11,14 @@ from warnings import warn
 
 import numpy as np
 
-from ..commands.options import chosen_frames
+from ..arrays import Indices
+from ..bounds import chosen_frames
 from ..errors import WaterprintError
 from ..system.frame import Frame
-from ..system.identify import Clues, WrongUnitError, identify
+from ..system.identify import Clues, WrongUnitError
 from ..system.lattice import LENGTH_UNITS
 from ..system.plausibility import require_fit
+from ..system.tracker import WaterTracker
 from .cells import given_cells, periodic_axes
 from .formats import open_source, read_topology
 from .objects import source_from_object
@@ -33,7 +35,7 @@ class Trajectory:
 
     steps, times: of each frame, in ps, or None where the files do not say.
     first: the first frame. found: how its water was found. notes: what was left out or assumed.
-    ids: the atoms' numbers, if the file has any. header: that of a file of ours, if its water stands.
+    header: that of a file of ours, if its water stands.
     """
 
     def __init__(self, inputs: Any, reading: Reading) -> None:
@@ -73,14 +75,6 @@ class Trajectory:
             self.times = (
                 np.array(self.numbers if self.steps is None else self.steps, float) * reading.timestep
             )
-        sizes = np.concatenate([source.sizes for source in self._sources])[self._places]
-        if changed := int(np.argmax(sizes != sizes[0])):
-            number = self.numbers[changed]
-            raise WaterprintError(
-                f"{self._locate(self._places[changed])[0].name}: the number of atoms changes from "
-                f"{sizes[0]} to {sizes[changed]} at frame {number}. A run keeps its atoms: take the parts "
-                f"one at a time, with --stop {number} and --start {number}"
-            )
         return timeline.notes
 
     def _settle_unit(self) -> list[str]:
@@ -100,34 +94,49 @@ class Trajectory:
     def _find_water(self) -> None:
         reading, (source, index) = self._reading, self._locate(self._places[0])
         snapshot = self._snapshot(self._places[0])
-        self._identity = type(source), snapshot.identity
-        topology = self._topology
+        self._tracker = WaterTracker()
+        self._is_told = bool(self._topology or reading.oxygen or reading.hydrogen)
+        self.header = None if self._is_told else source.header
+        self._axes = next(flags for flags in (self._pbc, snapshot.pbc, np.ones(3, bool)) if flags is not None)
         with blamed_on(source.name):
-            size = len(snapshot.positions)
-            if not size:
+            if not len(snapshot.positions):
                 raise WaterprintError("it holds no atoms")
-            if topology is not None and topology.count != size:
-                raise WaterprintError(
-                    f"it has {size} atoms, but the topology {reading.topology} has {topology.count}"
-                )
-            pbc = next(flags for flags in (self._pbc, snapshot.pbc, np.ones(3, bool)) if flags is not None)
-            if source.missing_cells and self._cells is None and pbc.any() and self.numbers != range(1):
+            if source.missing_cells and self._cells is None and self._axes.any() and self.numbers != range(1):
                 raise WaterprintError(source.missing_cells)
-            _require_cell(snapshot, pbc)
-            own = source.atoms(index)
-            self.ids = own.ids if own.ids is not None or topology is None else topology.ids
-            self.header = None if topology or reading.oxygen or reading.hydrogen else source.header
-            positions, cell = snapshot.positions, snapshot.cell
-            if self.header is None:
-                clues = Clues(topology or own, positions, cell, pbc, reading.oxygen, reading.hydrogen)
-                self.first, self.found = identify(clues, self._unit or source.assumed_unit or 1.0)
-                require_fit(
-                    self.first, "give the right --cell or --pbc, or skip the first frame with --start 1"
-                )
-            else:
-                self.first = Frame(positions, cell, self.header.elements, pbc, water=self.header.water)
-                self.found = "the file's own record"
-        self.first.step, self.first.time = self._clock(0)
+            self._require_cell(snapshot)
+            first, self.found = self._identified(source, index, snapshot)
+            if self._is_told or not snapshot.template:
+                require_fit(first, "give the right --cell or --pbc, or skip the first frame with --start 1")
+        self.first, self._first_rows = first.at(*self._clock(0)), self._rows(snapshot, first)
+
+    def _identified(self, source: Source, index: int, snapshot: Snapshot) -> tuple[Frame, str]:
+        """A frame whose atoms are not those of the last one read."""
+        reading, topology, known = self._reading, self._topology, snapshot.template
+        if topology is not None and topology.count != len(snapshot.positions):
+            raise WaterprintError(
+                f"it has {len(snapshot.positions)} atoms, "
+                f"but the topology {reading.topology} has {topology.count}"
+            )
+        if known and not self._is_told:
+            found = {
+                "ids": known.ids,
+                "masses": known.masses,
+                "water": known.water,
+                "origin": snapshot.origin,
+            }
+            frame = Frame(snapshot.positions, snapshot.cell, known.elements, self._axes, **found)  # type: ignore[arg-type]
+            how = "the frames' own record"
+        else:
+            atoms = source.atoms(index)
+            if topology is not None:
+                atoms = topology if atoms.ids is None else replace(topology, ids=atoms.ids)
+            clues = Clues(
+                atoms, snapshot.positions, snapshot.cell, self._axes, reading.oxygen, reading.hydrogen
+            )
+            unit = self._unit or source.assumed_unit or 1.0
+            frame, how = self._tracker.find(replace(clues, origin=snapshot.origin), unit)
+        self._latest = frame, type(source), snapshot
+        return frame, how
 
     def __len__(self) -> int:
         return len(self._places)
@@ -135,25 +144,59 @@ class Trajectory:
     def __iter__(self) -> Iterator[Frame]:
         try:
             for index in range(len(self)):
-                yield self[index]
+                yield self.with_rows(index)[0]
         finally:
             self.close()
 
-    def __getitem__(self, index: int) -> Frame:
+    def with_rows(self, index: int) -> tuple[Frame, Indices]:
+        """A frame, and its waters to store: all, but for a file of ours that stored fewer."""
         if index == 0:
-            return self.first
-        place = int(self._places[index])
-        snapshot = self._snapshot(place)
-        source, own_index = self._locate(place)
+            return self.first, self._first_rows
+        snapshot = self._snapshot(self._places[index])
+        source, own_index = self._locate(self._places[index])
         with blamed_on(f"{source.name}, frame {own_index}"):
-            kind, identity = self._identity
-            if identity is not None and type(source) is kind and not np.all(snapshot.identity == identity):
-                raise WaterprintError(
-                    "its atoms are not the first frame's, or not in the same order: write them with their "
-                    "ids, or sorted (dump_modify sort id)"
+            self._require_cell(snapshot)
+            if self._has_latest_atoms(source, own_index, snapshot):
+                frame = self._latest[0].moved(
+                    snapshot.positions, snapshot.cell, *self._clock(index), snapshot.origin
                 )
-            _require_cell(snapshot, self.first.pbc)
-            return self.first.moved(snapshot.positions, snapshot.cell, *self._clock(index))
+            else:
+                frame = self._identified(source, own_index, snapshot)[0].at(*self._clock(index))
+        return frame, self._rows(snapshot, frame)
+
+    def _has_latest_atoms(self, source: Source, index: int, snapshot: Snapshot) -> bool:
+        frame, kind, earlier = self._latest
+        if len(snapshot.positions) != len(frame):
+            return False
+        if snapshot.template and earlier.template:
+            return snapshot.template.has_atoms_of(earlier.template)
+        if type(source) is not kind or earlier.identity is None:
+            return True
+        now, before = np.asarray(snapshot.identity), earlier.identity
+        if now.shape == before.shape and np.equal(now, before, order="F").all():  # faster, column by column
+            return True
+        # A set of structures may list each one's atoms in any order. In a run, that hides which is which.
+        if self._topology or (self.steps is not None and source.atoms(index).ids is None):
+            raise WaterprintError(
+                "its atoms are not the first frame's, or not in the same order: write them with their "
+                "ids, or sorted (dump_modify sort id)"
+            )
+        return False
+
+    def _rows(self, snapshot: Snapshot, frame: Frame) -> Indices:
+        if snapshot.rows is None or self._is_told:
+            return np.arange(len(frame.water), dtype=np.intc)
+        return snapshot.rows
+
+    def _require_cell(self, snapshot: Snapshot) -> None:
+        if snapshot.cell is None and self._axes.any():
+            raise WaterprintError(
+                "it has no cell: give one with --cell (numbers or a file), or --pbc none for a cluster"
+            )
+        if self._pbc is None and snapshot.pbc is not None and (snapshot.pbc != self._axes).any():
+            raise WaterprintError(
+                "its periodic axes are not the first frame's: split the file, or give --pbc"
+            )
 
     def close(self) -> None:
         """Let go of the file. Reading another frame opens it again."""
@@ -179,7 +222,8 @@ class Trajectory:
             if self._unit is not None:
                 scale = self._unit / (source.assumed_unit or 1)
                 cell = None if snapshot.cell is None else snapshot.cell * scale
-                snapshot = replace(snapshot, positions=snapshot.positions * scale, cell=cell)
+                origin = None if snapshot.origin is None else snapshot.origin * scale
+                snapshot = replace(snapshot, positions=snapshot.positions * scale, cell=cell, origin=origin)
             if self._cells is not None:
                 step = None if source.steps is None else int(source.steps[index])
                 snapshot = replace(snapshot, cell=self._cells.of(place, self._ends[-1], step), pbc=None)
@@ -210,23 +254,31 @@ def _open_all(inputs: Any, kind: str | None, atom_count: int | None) -> list[Sou
     return [source_from_object(inputs)]
 
 
-def _require_cell(snapshot: Snapshot, pbc: Any) -> None:
-    if snapshot.cell is None and pbc.any():
-        raise WaterprintError(
-            "it has no cell: give one with --cell (numbers or a file), or --pbc none for a cluster"
-        )
-
-
 def read(trajectory: Any, topology: str | PathLike | None = None, **options: Any) -> Iterator[Frame]:
-    """The frames of a run, one at a time. They share one `water`, so their rows match.
-
-    trajectory: a file or a list of files, an MDAnalysis Universe, or one ASE Atoms or a list of them.
-    topology: a file that names the atoms, where the trajectory's own labels and geometry do not do.
-    options: format, start, stop, stride, cell, pbc, oxygen, hydrogen, length_unit, timestep; see `Reading`.
+    """Read the frames of a run, one at a time.
 
     Frames that are left out, because they are cut short or repeated, are reported as warnings.
-    """
 
+    Parameters
+    ----------
+    trajectory
+        A file or a list of files; an MDAnalysis Universe; or a Frame or ASE Atoms, or an iterable of them.
+    topology : str or Path, optional
+        A file that names the atoms, where the trajectory's own labels and geometry do not do.
+    **options
+        Those of `waterprint analyze`: format, start, stop, stride, cell (Å), pbc, oxygen, hydrogen,
+        length_unit and timestep (ps). `waterprint.analyze.Reading` describes them.
+
+    Returns
+    -------
+    iterator of Frame
+        For as long as the atoms stay the same, the frames share one `water`, so their rows match.
+
+    Examples
+    --------
+    >>> for frame in wp.read("md.xtc", "topol.tpr", stride=10):
+    ...     print(frame.time, wp.describe(frame, ["q_tet"])["q_tet"].mean())
+    """
     opened = Trajectory(trajectory, Reading(topology=topology, **options))  # type: ignore[arg-type]
     for note in opened.notes:
         warn(note, stacklevel=2)

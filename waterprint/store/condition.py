@@ -1,7 +1,8 @@
-"""Selects molecules by their stored values, as in "solute_distance < 3.5 and not layer == 1"."""
+"""Selects molecules by their values, as in "solute_distance < 3.5 and not layer == 1"."""
 
 import ast
 import operator
+import re
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -19,18 +20,25 @@ COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.NotEq: operator.ne,
 }
 LONGEST = 1000  # characters
+# A descriptor's word that is no name in Python: mine.py:d7 or q6:q_neighbours=16.
+COMPOUND_WORD = re.compile(r"(?:[\w./~-]+\.py:\w+|\b[A-Za-z]\w*(?=:))(?::\w+=[\w.+/-]+)*")
 
 
 class Condition:
-    """Comparisons of descriptors and numbers, joined by and, or and not. It is read, never executed."""
+    """Comparisons of descriptors and numbers, joined by and, or and not. The text is never executed."""
 
     def __init__(self, text: str) -> None:
         try:
             if len(text) > LONGEST:
                 raise SyntaxError
-            self._tree = ast.parse(text.strip(), mode="eval").body
-            self.names = {node.id for node in ast.walk(self._tree) if isinstance(node, ast.Name)}
-            if not self.names:
+            self._words = {f"_{place}": word for place, word in enumerate(COMPOUND_WORD.findall(text))}
+            stand_ins = iter(self._words)
+            self._tree = ast.parse(
+                COMPOUND_WORD.sub(lambda _: next(stand_ins), text).strip(), mode="eval"
+            ).body
+            names = [node.id for node in ast.walk(self._tree) if isinstance(node, ast.Name)]
+            self.words = [self._words.get(name, name) for name in names]
+            if not names:
                 raise SyntaxError
             self(lambda name: np.zeros(1))
         except (SyntaxError, ValueError, TypeError, OverflowError):
@@ -41,8 +49,8 @@ class Condition:
             ) from None
 
     def __call__(self, values: Callable[[str], np.ndarray]) -> np.ndarray:
-        """Where it holds, given a function that reads a descriptor by name."""
-        return _truth(self._tree, values)
+        """Where it holds, given a function that reads the descriptor behind each of its `words`."""
+        return _truth(self._tree, lambda name: values(self._words.get(name, name)))
 
 
 def _truth(node: ast.expr, values: Callable[[str], np.ndarray]) -> Any:

@@ -1,80 +1,41 @@
-"""Starts, continues and repairs files without ever losing a frame."""
+"""Starts, continues and repairs files without ever losing a frame. The caller holds the file's lock."""
 
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
-from itertools import count
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from ..descriptors.contract import Loader
 from ..errors import WaterprintError
 from ..locks import locked
-from . import layout
+from ..outputs import back_up, numbered
+from . import hdf5
+from .file import Frames, RunFile
 from .header import Header
-from .run import Run
+from .parts import part_path, parts_of
 from .writer import Writer
 
-
-def tagged(path: Path, tag: str) -> Path:
-    """run.h5md becomes run.TAG.h5md, which still opens."""
-    return path.with_name(f"{path.stem}.{tag}{path.suffix}")
+Say = Callable[[str], object]
 
 
-def segment_path(path: Path, segment: int) -> Path:
-    return path if segment == 1 else tagged(path, str(segment))
-
-
-def segments(path: Path) -> Iterator[Path]:
-    """A file, if it exists, and those that its run went on in. A run.2.h5md of another origin is not one."""
-    if path.exists():
-        yield path
-    for segment in count(2):
-        try:
-            with Run(segment_path(path, segment)) as run:
-                if run.header.segment != segment:
-                    return
-        except (OSError, WaterprintError):
-            return
-        yield run.path
-
-
-def later_segments(run: Run) -> list[Path]:
-    """The files that a run went on in after this one."""
-    segment, first = run.header.segment, run.path
-    if segment > 1:
-        first = first.with_name(first.stem.removesuffix(f".{segment}") + first.suffix)
-    found = list(segments(first))
-    return found[segment:] if run.path in found[segment - 1 : segment] else []
-
-
-def open_with_note(path: Path, where: str | None = None) -> Run:
-    """Open a run for a command, which says if that is only a part: the first is often the equilibration."""
-    run = Run(path, where)
-    if later := later_segments(run):
-        print(f"note: {path} is one part of a run that goes on in {later[-1].name}", file=sys.stderr)
-    return run
-
-
-def back_up(path: Path) -> Path:
-    """Move a file to the first free name of the form run.bak1.h5md. The caller holds its lock."""
-    return path.rename(next(name for name in _numbered(path, "bak") if not name.exists()))
-
-
-def back_up_later_segments(path: Path, last_kept: int) -> list[Path]:
-    """Clear away what an earlier run left after one segment, lest it be taken for this run's."""
-    stale = [other for other in segments(path) if other != path][last_kept - 1 :]
+def back_up_later_parts(path: Path, last_kept: int) -> list[Path]:
+    """Clear away what an earlier run left after one part, lest it be taken for this run's."""
+    stale = [other for other in parts_of(path) if other != path][last_kept - 1 :]
     with ExitStack() as locks:
         for other in stale:
             locks.enter_context(locked(other))
         return [back_up(other) for other in stale]
 
 
-def start(path: Path, header: Header, say: Callable[[str], object] = lambda _: None) -> Writer:
-    """An empty file for the header's segment of the run at `path`. The caller holds that file's lock.
+def start(path: Path, header: Header, say: Say = lambda _: None) -> Writer:
+    """An empty file for the header's part of the run at `path`.
 
-    Files that had its name, or a later segment's, are kept as backups, and `say` is told of each.
+    Files that had its name, or a later part's, are kept as backups, and `say` is told of each.
     """
-    backups = back_up_later_segments(path, header.segment)
-    writer = Writer(segment_path(path, header.segment), header)
+    backups = back_up_later_parts(path, header.segment)
+    writer = Writer(part_path(path, header.segment), header)
     if writer.path.exists():
         backups.insert(0, back_up(writer.path))
     writer.publish()
@@ -83,51 +44,60 @@ def start(path: Path, header: Header, say: Callable[[str], object] = lambda _: N
     return writer
 
 
-def resume(run: Run, kept: int) -> tuple[Writer, Path | None]:
-    """Continue a file after its first `kept` frames; also the side file that takes the rest, if any.
+def resume(file: RunFile, kept: int, say: Say, header: Header | None = None) -> Writer:
+    """Continue a verified file after its first `kept` frames, in the present format.
 
     The frames are copied, and the copy replaces the file in one step, so a kill at any moment harms neither.
-    The caller holds the lock.
+    Later frames go to a side file, and a damaged original is kept. `header` stands in for the file's own.
     """
-    path, side = run.path.resolve(), None
+    path, header = file.path.resolve(), header or file.header
     with ExitStack() as on_failure, ExitStack() as always:
-        writer = on_failure.enter_context(closing(Writer(path, run.header)))
-        writer.copy(run, range(kept))
-        if kept < len(run):
-            names = _numbered(path, f"after{run.steps[kept - 1]}-")
+        writer = on_failure.enter_context(closing(Writer(path, header)))
+        writer.copy(file, file.frames[:kept])
+        if len(later := file.frames[kept:]):
+            names = numbered(path, f"after{file.steps[kept - 1]}-")
             # A kill between the two renames leaves these frames in both files, until the next restart.
-            side = next(name for name in names if not name.exists() or _is_tail(name, run, kept))
-            later = always.enter_context(closing(Writer(side, run.header)))
-            later.copy(run, range(kept, len(run)))
-            later.publish()
+            side = next(name for name in names if not name.exists() or _holds_just(name, file, later))
+            aside = always.enter_context(closing(Writer(side, header)))
+            aside.copy(file, later)
+            aside.publish()
+            say(f"its {len(later)} frames after step {file.steps[kept - 1]} are kept in {side.name}")
+        if file.loss:
+            say(f"in {path.name}, {file.loss}. The damaged file is kept as {back_up(path).name}")
         writer.publish()
         on_failure.pop_all()
-    return writer, side
+    return writer
 
 
-def repair(path: Path) -> int:
-    """Make a killed run's file an ordinary one, and return its number of frames."""
-    path = path.resolve(strict=True)
-    with locked(path), Run(path) as run:
-        if run.state != "closed":
-            resume(run, len(run))[0].close()
-        return len(run)
+def repair(path: Path, load: Loader | None, say: Say) -> int:
+    """Make a killed or damaged file an ordinary one, and return its number of frames."""
+    with locked(path), RunFile(path, load, verify=True) as file:
+        if file.loss or not hdf5.is_closed(path) or hdf5.is_cut_short(path):
+            resume(file, len(file.frames), say, _without_lost_structures(file.header, say)).close()
+        return len(file.frames)
 
 
-def _numbered(path: Path, tag: str) -> Iterator[Path]:
-    return (tagged(path, f"{tag}{number}") for number in count(1))
+def _without_lost_structures(header: Header, say: Say) -> Header:
+    """Format 1 kept only a structure's path. If that file is gone, the frames must still be saved."""
+    found = {}
+    for path, reference in header.references.items():
+        try:
+            _ = reference.frame
+            found[path] = reference
+        except WaterprintError:
+            say(f"{path} cannot be read, so the repaired file does not hold that structure")
+    return replace(header, references=found)
 
 
-def _is_tail(path: Path, run: Run, first: int) -> bool:
-    """Whether a file holds exactly a run's frames from `first` on."""
-    with suppress(WaterprintError), Run(path) as other:
+def _holds_just(path: Path, file: RunFile, frames: Frames) -> bool:
+    with suppress(WaterprintError), RunFile(path) as other:
         return (
-            len(other) == len(run) - first
-            and not other.header.difference(run.header)
+            np.array_equal(other.steps, file.steps[-len(frames) :])
+            and other.series == file.series
             and all(
-                other.series(name)[index].tobytes() == run.series(name)[first + index].tobytes()
-                for index in range(len(other))
-                for name in layout.series_of(run.header)
+                other.entry(name, own).tobytes() == file.entry(name, place).tobytes()
+                for own, place in zip(other.frames, frames, strict=True)
+                for name in file.series
             )
         )
     return False

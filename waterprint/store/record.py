@@ -1,54 +1,69 @@
-"""Turns a frame into the record that a file stores."""
+"""Computes what a file stores of a frame."""
+
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Indices
-from ..descriptors.compute import compute
-from ..descriptors.surroundings import Surroundings
-from ..descriptors.table import DESCRIPTORS
+from ..descriptors.changes import States, with_changes
+from ..descriptors.environment import Values
+from ..descriptors.evaluation import Evaluation
 from ..parallel.ranks import Ranks
 from ..system.frame import Frame
-from . import layout
-from .header import Header
-from .writer import Record
+from .plan import Plan
 
 
-def measure(frame: Frame, header: Header, ranks: Ranks | None = None, with_soap: bool = True) -> Record:
-    """Compute what the header asks for, with each rank taking a share. The frame needs a step.
+@dataclass(frozen=True, eq=False)
+class Record:
+    """Each column's values for the stored waters, and the SOAP vectors of those at the places `sample`."""
 
-    Positions are first rounded to the precision that they are stored in, so that recomputing from the file
-    gives the very same values, even for a neighbour that lies on a cut-off. Only rank 0 gets the SOAP sample.
+    values: Values
+    sample: Indices | None = None
+    soap: NDArray[np.float32] | None = None
+
+    def compared(self, plan: Plan, before: States | None, ids: NDArray) -> tuple["Record", States]:
+        """With the states of descriptors of change turned into values; and those states themselves."""
+        now = States(ids, self.values)
+        values = with_changes(plan.choices or (), before, now)
+        return Record({name: _single(column) for name, column in values.items()}, self.sample, self.soap), now
+
+
+class Measurement:
+    """One frame under a fitted plan. Each rank takes a share, and only rank 0 gets the SOAP sample.
+
+    Positions are first rounded as a file stores them, so that computing again from the file gives the very
+    same values, even for a neighbour that lies on a cut-off.
     """
-    ranks, frame = ranks or Ranks(), frame.rounded()
-    record = {
-        layout.STEP: np.array(frame.step, np.int64),
-        layout.TIME: np.array(frame.time, float),
-        layout.CELL: frame.cell,
-    }
-    if header.plan.positions:
-        record[layout.POSITIONS] = frame.positions
 
-    around, names = Surroundings(frame), header.names
-    # Each rank's share is compact in space, so that its searches stay in the cache.
-    order = around.spatial_order(header.rows) if ranks.size > 1 else np.arange(len(header.rows))
-    own = compute(around, header.rows[order[ranks.share(len(order))]], names, header.plan.settings)
-    shares = ranks.gather({name: column.astype(np.float32) for name, column in own.items()})
-    for name in names:
-        column = record[layout.values_path(name)] = np.empty(len(order), np.float32)
-        column[order] = np.concatenate([share[name] for share in shares])
-        summary, skipped = DESCRIPTORS[name].summarise(column)
-        record[layout.summary_path(name)] = np.array(summary)
-        record[layout.skipped_path(name)] = np.array(skipped)
+    def __init__(self, frame: Frame, rows: Indices, plan: Plan, ranks: Ranks | None = None) -> None:
+        self.frame, self.rows, self.plan, self.ranks = frame.rounded(), rows, plan, ranks or Ranks()
+        self._evaluation = Evaluation(self.frame, plan.settings, plan.choices or ())
+        found = self._evaluation.values(rows, ranks)
+        self.values = {
+            choice.name: found[choice.name] if choice.descriptor.compare else _single(found[choice.name])
+            for choice in plan.choices or ()
+        }
 
-    if with_soap and header.plan.soap_sample:
-        columns = record[layout.SOAP_COLUMNS] = _sample(header, int(record[layout.STEP]))
-        vectors = header.plan.settings.soap.vectors(around, header.rows[columns[ranks.share(len(columns))]])
-        if parts := ranks.gather(vectors.astype(np.float32), everywhere=False):
-            record[layout.SOAP] = np.concatenate(parts)
-    return record
+    def with_soap(self, record: Record) -> Record:
+        """The sample is drawn from the seed and the step alone, so ranks, workers and restarts agree."""
+        if not (size := self.plan.sample_size(len(self.rows), self.frame.water.beads)):
+            return record
+        random = np.random.default_rng([self.plan.seed, (self.frame.step or 0) % 2**64])
+        sample = np.sort(random.choice(len(self.rows), size, replace=False)).astype(np.intc)
+        own = self.rows[sample[self.ranks.share(size)]]
+        vectors = self.plan.settings.soap.vectors(self._evaluation.around, own).astype(np.float32)
+        parts = self.ranks.gather(vectors, everywhere=False)
+        return Record(record.values, sample, np.concatenate(parts) if parts else None)
 
 
-def _sample(header: Header, step: int) -> Indices:
-    """Drawn from the seed and the step alone, so ranks, workers and restarts agree."""
-    random = np.random.default_rng([header.plan.seed, step % 2**64])
-    return np.sort(random.choice(len(header.rows), header.plan.soap_sample, replace=False)).astype(np.intc)
+def measure(frame: Frame, rows: Indices, plan: Plan) -> Record:
+    measurement = Measurement(frame, rows, plan)
+    return measurement.with_soap(Record(measurement.values))
+
+
+def _single(column: NDArray) -> NDArray:
+    if column.dtype == np.float32:
+        return column
+    with np.errstate(over="ignore"):
+        return column.astype(np.float32)

@@ -1,69 +1,74 @@
 """Decides which file a simulation's frames go to, so that steps only increase within each."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from ..arrays import Indices
 from ..errors import WaterprintError
 from ..locks import locked
 from ..system.frame import Frame
-from . import files, layout
+from . import files, layout, restarts
+from .file import RunFile
 from .header import Header
-from .run import Run
-from .writer import Record, Writer
-
-# Å. A restart may shift atoms a little, as when constraints are applied anew.
-RESTART_TOLERANCE = 0.02
+from .parts import part_path, parts_of
+from .plan import Plan
+from .record import Record
+from .writer import Writer
 
 
 class Recorder:
     """Writes to `path`, then to its numbered successors. `say` takes a line for the log.
 
-    `segment` is the last one that this simulation has already used, if any.
+    `segment` is the last part that this simulation has already used, if any.
     """
 
-    def __init__(self, path: Path, append: bool, say: Callable[[str], None], segment: int = 0) -> None:
-        self.path, self.append, self.say, self.segment = path, append, say, segment
-        self._writer: Writer | None = None
+    def __init__(
+        self, path: Path, append: bool, source: Mapping[str, str], say: files.Say, segment: int = 0
+    ) -> None:
+        self.path, self.append, self.source, self.say, self.segment = path, append, source, say, segment
+        with locked(path):  # nothing is written yet, but a path that will not do is refused at once
+            self._writer: Writer | None = None
         self._open = ExitStack()
-        self._header: Header | None = None
-        self._last_stored = self._final_step = -1
+        self._last_stored: int | None = None
+        self._final_step = -1
 
-    def header_to_continue(self) -> Header | None:
-        """The header of the file that will be appended to, if there is one."""
-        if self._writer or not (self.append and (paths := list(files.segments(self.path)))):
-            return None
-        with Run(paths[-1]) as run:
-            return run.header
+    @contextmanager
+    def file_to_continue(self) -> Iterator[RunFile | None]:
+        """The run's last file, if that is still to be appended to and has frames."""
+        paths = list(parts_of(self.path)) if self.append and not self._writer else []
+        with ExitStack() as stack:
+            file = stack.enter_context(RunFile(paths[-1])) if paths else None
+            yield file if file and len(file.frames) else None
 
-    def begin(self, header: Header, frame: Frame, record: Record, went_back: bool) -> None:
+    def begin(self, plan: Plan, frame: Frame, rows: Indices, record: Record, went_back: bool) -> None:
         """Have the file open that this frame, or the next one due, belongs in."""
-        known, self._header = header is self._header, header
-        if self._writer is None:
-            if (
-                self.append
-                and self.path.exists()
-                and (not self.segment or self._follows(header, frame, record))
-            ):
-                return self._resume(header, frame, record)
-            reason = "an earlier fix of this simulation wrote to that file" if self.segment else None
-        elif went_back:
-            reason = f"the step went back to {frame.step}"
-        elif not known and (difference := self._writer.header.difference(header)):
-            reason = f"the system has changed ({difference})"
+        if self._writer and not went_back and np.array_equal(self._writer.header.pbc, frame.pbc):
+            return
+        header = Header.of(frame, rows, plan, self.source)
+        if self._writer:
+            reason = f"the step went back to {frame.step}" if went_back else "the periodic axes have changed"
+        elif self.append and self.path.exists() and self._resume(header, plan, frame, rows, record):
+            return
         else:
-            return None
-        return self._start_next(header, reason)
+            reason = "an earlier fix of this simulation wrote to that file" if self.segment else ""
+        self.close()
+        path = part_path(self.path, self.segment + 1)
+        self._open.enter_context(locked(path))
+        if reason:
+            self.say(f"closed {part_path(self.path, self.segment).name}, because {reason}")
+        self._adopt(files.start(self.path, replace(header, segment=self.segment + 1), self.say), None)
+        self.say(f"writing {path}, {layout.frame_bytes(header)} bytes a frame")
 
-    def add(self, record: Record) -> None:
+    def add(self, frame: Frame, rows: Indices, record: Record) -> None:
         """Store a frame, unless its step is there already."""
-        step = int(record[layout.STEP])
-        if self._writer is not None and step > self._last_stored:
-            self._writer.append(record)
-            self._last_stored = step
+        assert self._writer is not None and frame.step is not None
+        if self._last_stored is None or frame.step > self._last_stored:
+            self._writer.append(frame, rows, record)
+            self._last_stored = frame.step
 
     def expect(self, final_step: int) -> None:
         """Note where the simulation means to stop, for those who watch."""
@@ -75,71 +80,40 @@ class Recorder:
         self._writer = None
         self._open.close()
 
-    def _start_next(self, header: Header, reason: str | None) -> None:
-        self.close()
-        segment = self.segment + 1
-        path = files.segment_path(self.path, segment)
-        self._open.enter_context(locked(path))
-        if reason:
-            self.say(f"closed {files.segment_path(self.path, self.segment).name}, because {reason}")
-        self._adopt(files.start(self.path, replace(header, segment=segment), self.say), segment, -1)
-        self.say(f"writing {path}, {layout.frame_bytes(header)} bytes a frame")
-
-    def _follows(self, header: Header, frame: Frame, record: Record) -> bool:
-        """Whether a frame simply carries on from the file that an earlier fix of this simulation wrote."""
-        with Run(list(files.segments(self.path))[-1]) as run:
-            at_end = not (run.steps > record[layout.STEP]).any()
-            return at_end and not (run.header.difference(header) or _why_another_run(run, frame, record))
-
-    def _resume(self, header: Header, frame: Frame, record: Record) -> None:
-        paths = list(files.segments(self.path))
-        # A checkpoint may date from an earlier segment; the one that holds its very frame is the right one.
+    def _resume(self, header: Header, plan: Plan, frame: Frame, rows: Indices, record: Record) -> bool:
+        """False if an earlier fix of this simulation wrote the file, and this frame does not follow on."""
+        paths = list(parts_of(self.path))
         path = paths[-1]
-        for candidate in paths:
-            with Run(candidate) as run:
-                if not run.header.difference(header) and _holds(run, frame, record):
+        # A checkpoint may date from an earlier part; the one that holds its very frame is the right one.
+        for candidate in paths if len(paths) > 1 and not self.segment else ():
+            with RunFile(candidate) as file:
+                if restarts.holds(file, frame, rows, record.values):
                     path = candidate
-        segment = paths.index(path) + 1
-        self._open.enter_context(locked(path))
-        with Run(path) as run:
-            if why := run.header.difference(header) or _why_another_run(run, frame, record):
-                raise WaterprintError(
-                    f"cannot append to {path}: {why}. Choose another file, or do not append, "
-                    "which keeps this one as a backup"
+        with ExitStack() as lock:
+            lock.enter_context(locked(path))
+            with RunFile(path, verify=True) as file:
+                why = restarts.why_other_choices(file, header, plan)
+                why = why or restarts.why_another_run(file, frame, rows, record.values)
+                kept = int(np.searchsorted(file.steps, frame.step or 0, "right"))
+                if self.segment and (why or kept < len(file.frames)):
+                    return False
+                if why:
+                    raise WaterprintError(
+                        f"cannot append to {path}: {why}. Choose another file, or do not append, "
+                        "which keeps this one as a backup"
+                    )
+                for backup in files.back_up_later_parts(self.path, paths.index(path) + 1):
+                    self.say(f"a later file of this run is kept as {backup.name}")
+                self.say(
+                    f"appending to {path} after {kept} frames, {layout.frame_bytes(header)} bytes a frame"
                 )
-            kept = int(np.searchsorted(run.steps, record[layout.STEP], "right"))
-            for backup in files.back_up_later_segments(self.path, segment):
-                self.say(f"a later file of this run is kept as {backup.name}")
-            writer, side = files.resume(run, kept)
-            self._adopt(writer, segment, int(run.steps[kept - 1]) if kept else -1)
-            self.say(f"appending to {path} after {kept} frames, {layout.frame_bytes(header)} bytes a frame")
-            if side:
-                self.say(f"its {len(run) - kept} frames after step {frame.step} are kept in {side.name}")
+                continued = restarts.as_continued(file, header) if kept else header
+                writer = files.resume(file, kept, self.say, replace(continued, segment=paths.index(path) + 1))
+                self._open.enter_context(lock.pop_all())
+                self._adopt(writer, int(file.steps[kept - 1]) if kept else None)
+        return True
 
-    def _adopt(self, writer: Writer, segment: int, last_stored: int) -> None:
+    def _adopt(self, writer: Writer, last_stored: int | None) -> None:
         self._open.callback(writer.close)
-        self._writer, self.segment, self._last_stored = writer, segment, last_stored
+        self._writer, self.segment, self._last_stored = writer, writer.header.segment, last_stored
         writer.expect(self._final_step)
-
-
-def _why_another_run(run: Run, frame: Frame, record: Record) -> str | None:
-    if len(run) and record[layout.STEP] < run.steps[0]:
-        return f"it starts at step {run.steps[0]}, after this run's step {frame.step}, so it is another run"
-    if frame.step in run.steps and not _holds(run, frame, record):
-        return f"its step {frame.step} has other positions, so it is another run"
-    return None
-
-
-def _holds(run: Run, frame: Frame, record: Record) -> bool:
-    """Whether the run stored this very frame. With no positions stored, the descriptors have to tell."""
-    if frame.step not in run.steps:
-        return False
-    index = int(np.searchsorted(run.steps, record[layout.STEP]))
-    if run.has_positions:
-        moves = frame.lattice.turned(frame.positions - run.series(layout.POSITIONS)[index])
-        return bool(np.abs(frame.lattice.shortest(moves)).max() < RESTART_TOLERANCE)
-    return all(
-        np.isclose(run[name][index], record[layout.values_path(name)], 0.01, 1e-3, equal_nan=True).mean()
-        > 0.9
-        for name in run.names
-    )

@@ -84,3 +84,19 @@ def _traits(symbol: str) -> tuple[float, bool, bool, bool]:
         return UNKNOWN_RADIUS, False, False, False
     is_non_metal = symbol in NON_METALS.split()
     return covalent_radii[number], not is_non_metal, symbol in ALKALI_METALS.split(), is_non_metal
+
+
+def numbers_and_masses(elements: Labels) -> tuple[NDArray[np.int64], Floats]:
+    """Each atom's atomic number and usual mass in g/mol: 0 and NaN where the element is unknown."""
+    symbols, which = np.unique(elements, return_inverse=True)
+    table = np.array([_number_and_mass(symbol) for symbol in symbols.tolist()]).reshape(-1, 2)[which]
+    return table[:, 0].astype(np.int64), table[:, 1]
+
+
+def _number_and_mass(symbol: str) -> tuple[int, float]:
+    if symbol in (common := {"H": (1, 1.008), "O": (8, 15.999), BEAD: (8, 18.015), VIRTUAL: (0, 0.0)}):
+        return common[symbol]
+    from ase.data import atomic_masses, atomic_numbers
+
+    number = atomic_numbers.get(symbol, 0)
+    return number, atomic_masses[number] if number else np.nan

@@ -51,7 +51,7 @@ def elements_from_geometry(types: Labels | None, frame: Frame, is_real: Flags) -
     kind = np.arange(len(frame)) if types is None else np.unique(types, return_inverse=True)[1]
     everyone = np.arange(len(kind), dtype=np.intc)
     pairs = _Pairs(
-        *pairs_within(frame.lattice.grid(frame.turned_positions), everyone, LONGEST_BOND), len(kind)
+        *pairs_within(frame.lattice.grid(frame.rotated_positions), everyone, LONGEST_BOND), len(kind)
     )
     share_of_type = partial(share_of_kind, kind)
     in_doubt = (pairs.distance < DRUDE_REACH).any() and not is_real.any()

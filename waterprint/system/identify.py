@@ -45,13 +45,16 @@ class Clues:
     oxygen: Sequence[str] = ()  # the types or names that the user gave
     hydrogen: Sequence[str] = ()
     interface: Interface = field(default_factory=Interface)
+    origin: Floats | None = None
 
     def scaled(self, factor: float) -> "Clues":
         cell = None if self.cell is None else self.cell * factor
         return replace(self, positions=self.positions * factor, cell=cell)
 
-    def frame(self, elements: Labels) -> Frame:
-        return Frame(self.positions, self.cell, elements, self.pbc, bonds=self.atoms.bonds)
+    def frame(self, elements: Labels, water: Water | None = None) -> Frame:
+        atoms = self.atoms
+        known = {"bonds": atoms.bonds, "ids": atoms.ids, "masses": atoms.masses, "origin": self.origin}
+        return Frame(self.positions, self.cell, elements, self.pbc, water=water, **known)  # type: ignore[arg-type]
 
 
 class WrongUnitError(WaterprintError):
@@ -81,6 +84,13 @@ def identify(clues: Clues, unit: float = 1.0) -> tuple[Frame, str]:
         raise
 
 
+def named_oxygens(clues: Clues) -> list[Flags]:
+    """The atoms of each label that the user gave, or else those of the residues that are called water."""
+    if clues.oxygen or clues.atoms.residues is None:
+        return [_named(clues.atoms, label, clues.interface.oxygen) for label in clues.oxygen]
+    return [np.isin(clues.atoms.residues, WATER_RESIDUES)]
+
+
 def _water_if_any(clues: Clues) -> Water | None:
     with suppress(WaterprintError):
         return _first_plausible(clues)[0].water
@@ -89,11 +99,10 @@ def _water_if_any(clues: Clues) -> Water | None:
 
 def _first_plausible(clues: Clues) -> tuple[Frame, str]:
     atoms, blank = clues.atoms, clues.frame(np.full(clues.atoms.count, "O"))
+    if not len(blank):
+        raise WaterprintError("there are no atoms")
     require_room(blank)
-    named = [_named(atoms, label, clues.interface.oxygen) for label in clues.oxygen]
-    if atoms.residues is not None and not named:
-        named.append(np.isin(atoms.residues, WATER_RESIDUES))
-    errors = []
+    named, errors = named_oxygens(clues), []
     for elements, how in _candidates(clues, blank):
         try:
             frame = clues.frame(elements)
@@ -145,7 +154,7 @@ def _hydrogens_held(elements: Labels, is_hydrogen: Flags, blank: Frame) -> Indic
     """For each atom, the hydrogens within a bond's length that have it as their nearest heavy atom."""
     heavy, points = (
         indices_of(~(labelled(elements, "H") | labelled(elements, VIRTUAL))),
-        blank.turned_positions,
+        blank.rotated_positions,
     )
     nearest = nearest_atoms(blank.lattice.grid(points[heavy]), points[is_hydrogen], USUAL_BOND + 0.15)[0]
     return np.bincount(heavy[nearest[nearest >= 0]], minlength=len(elements)).astype(np.intc)
@@ -175,7 +184,7 @@ def _with_sites_marked(elements: Labels, is_hydrogen: Flags, kinds: Labels | Non
     if kinds is None or not (is_other.any() and is_hydrogen.any()):
         return elements
     is_whole = _hydrogens_held(np.where(is_oxygen, "O", VIRTUAL), is_hydrogen, blank) >= 2
-    points, is_inside = blank.turned_positions, np.zeros(len(elements), bool)
+    points, is_inside = blank.rotated_positions, np.zeros(len(elements), bool)
     grid = blank.lattice.grid(points[is_whole])
     is_inside[is_other] = nearest_atoms(grid, points[is_other], CLOSEST_HEAVY_ATOM)[0] >= 0
     return np.where(is_inside & (share_of_kind(kinds, is_inside) > 0.5), VIRTUAL, elements)

@@ -15,9 +15,9 @@ LENGTH_UNITS = {"angstrom": 1.0, "nm": 10.0, "bohr": 0.529177210903}  # in Å
 
 @dataclass(frozen=True)
 class Lattice:
-    """The same periodic lattice with short vectors, turned so that they form a lower triangle.
+    """The same periodic lattice with short vectors, rotated so that they form a lower triangle.
 
-    Periodic axes come first; an open axis has a row of zeros. `positions @ rotation` is in the turned frame.
+    Periodic axes come first; an open axis has a row of zeros. `positions @ rotation` is in the rotated frame.
     """
 
     vectors: Floats
@@ -45,16 +45,17 @@ class Lattice:
     def turned_back(self, vectors: Floats) -> Floats:
         return vectors if self.rotation is None else vectors @ self.rotation.T
 
-    def grid(self, turned_positions: Floats, spacing: float = 5.0) -> Grid:
-        return Grid(turned_positions, self.vectors, spacing)
+    def grid(self, rotated_positions: Floats, spacing: float = 5.0) -> Grid:
+        return Grid(rotated_positions, self.vectors, spacing)
 
-    def shortest(self, turned_vectors: Floats) -> Floats:
+    def shortest(self, rotated_vectors: Floats) -> Floats:
         """The shortest images of vectors, such as bonds, that have one within half the cell's width."""
+        vectors = rotated_vectors.copy()
         for axis in (2, 1, 0):
             if width := self.vectors[axis, axis]:
-                turns = np.rint(turned_vectors[:, axis] / width)
-                turned_vectors = turned_vectors - turns[:, None] * self.vectors[axis]
-        return turned_vectors
+                long = np.flatnonzero(np.abs(vectors[:, axis]) > width / 2)
+                vectors[long] -= np.rint(vectors[long, axis] / width)[:, None] * self.vectors[axis]
+        return vectors
 
 
 def _shortened(vectors: Floats) -> Floats:

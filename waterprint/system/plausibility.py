@@ -22,14 +22,14 @@ SAMPLED_ATOMS = 200
 
 def require_room(frame: Frame) -> None:
     """Refuse atoms that lie on top of each other, before a search among them takes for ever."""
-    if np.median(_crowding(frame.lattice, frame.turned_positions, 0.5)) > 3:
+    if np.median(_crowding(frame.lattice, frame.rotated_positions, 0.5)) > 3:
         raise WaterprintError("most atoms overlap several others: are the positions and the cell both in Å?")
 
 
 def require_water_bonds(frame: Frame) -> None:
     """Refuse "molecules" whose distances are not water's."""
     water = frame.water
-    heavy = frame.turned_positions[np.concatenate([water.oxygens, water.other_heavy])]
+    heavy = frame.rotated_positions[np.concatenate([water.oxygens, water.other_heavy])]
     if _crowding(frame.lattice, heavy, SITE_REACH).mean() > 0.25:
         raise WaterprintError("heavy atoms lie on top of each other: is one of them a virtual site?")
     if water.beads:
@@ -54,7 +54,7 @@ def require_bead_spacing(frame: Frame, is_certain: bool) -> None:
     if len(frame.water) < 2:
         return
     least, most = TENFOLD_SPACINGS if is_certain else BEAD_SPACINGS
-    beads = frame.turned_positions[frame.water.oxygens]
+    beads = frame.rotated_positions[frame.water.oxygens]
     if is_certain and (_crowding(frame.lattice, beads, USUAL_BOND) > 0).mean() > 0.9:
         raise WaterprintError(f"the would-be beads form no water: most lie within {USUAL_BOND} Å of another")
     if is_certain and _crowding(frame.lattice, beads, BEAD_SPACINGS[1]).any():
@@ -75,7 +75,7 @@ def require_fit(frame: Frame, cure: str) -> None:
     if frame.water.beads:
         return
     share = (
-        _crowding(frame.lattice, frame.turned_positions[frame.water.oxygens], CLOSEST_OXYGENS) > 0
+        _crowding(frame.lattice, frame.rotated_positions[frame.water.oxygens], CLOSEST_OXYGENS) > 0
     ).mean()
     if share > 0.05:
         raise WaterprintError(
@@ -91,7 +91,7 @@ def require_fit(frame: Frame, cure: str) -> None:
 
 def _torn_hydrogens(frame: Frame) -> int:
     """The lone hydrogens, if they line an empty layer of the cell. Those of a hot fluid lie anywhere."""
-    lattice, points = frame.lattice, frame.turned_positions
+    lattice, points = frame.lattice, frame.rotated_positions
     loose = np.setdiff1d(frame.water.hydrogens, frame.hydrogens.atoms, assume_unique=True)
     if not len(loose):
         return 0

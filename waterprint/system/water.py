@@ -46,7 +46,7 @@ class Hydrogens:
 
     start: Indices
     atoms: Indices
-    vectors: Floats  # from the oxygen, in the lattice's turned frame
+    vectors: Floats  # from the oxygen, in the lattice's rotated frame
 
     @classmethod
     def of(cls, atoms: Indices, owners: Indices, vectors: Floats, waters: int) -> "Hydrogens":

@@ -1,0 +1,1 @@
+"""The public functions. They convert other programs' objects and load files, for the layers below."""

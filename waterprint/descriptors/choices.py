@@ -1,0 +1,150 @@
+"""Reads the words that name descriptors: q6, q6:q_neighbours=16, wide=q6:q_neighbours=16, mine.py:d7."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from ..errors import WaterprintError, unknown
+from .columns import Column
+from .contract import Descriptor, Loader, Reference
+from .registry import built_in, look_up, look_up_in_file
+from .settings import Settings, declared_settings
+
+WORD = re.compile(r"(?:(?P<alias>\w+)=)?(?:(?P<file>.+?\.py):)?(?P<name>\w+)(?P<changes>(?::\w+=[^:]+)*)")
+Changes = tuple[tuple[str, Any], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """One column of a descriptor, perhaps at settings of its own, under the name that its values take."""
+
+    name: str
+    descriptor: Descriptor
+    declared: Column
+    changes: Changes = ()  # to the run's settings
+    parameters: Changes = ()
+
+    @cached_property
+    def column(self) -> Column:
+        """As a file records it."""
+        changed = [f"{name}={value}" for name, value in (*self.changes, *self.parameters)]
+        recipe = ":".join([self.declared.name, *changed]) if self.descriptor.is_built_in else ""
+        meaning = self.declared.meaning + f" ({', '.join(changed)})" * bool(changed)
+        return replace(self.declared, name=self.name, meaning=meaning.strip(), recipe=recipe)
+
+    @property
+    def has_gradient(self) -> bool:
+        return self.descriptor.has_gradient(self.declared.name) and self.declared.summary in ("mean", "sum")
+
+    def references(self) -> list[Reference]:
+        return [value for _, value in self.changes if isinstance(value, Reference)]
+
+    def applied_to(self, settings: Settings) -> Settings:
+        return settings.changed(dict(self.changes)) if self.changes else settings
+
+
+Named = str | Descriptor | Choice
+
+
+def choose(
+    words: Named | Iterable[Named] | None, beads: bool = False, load: Loader | None = None
+) -> list[Choice]:
+    """The columns that the words name, or else the default ones that this kind of water has."""
+    if words is None:
+        usual = (_plain(name) for name, found in built_in().items() if name in dict(found.defaults))
+        return [choice for choice in usual if not (beads and _needs_hydrogens(choice))]
+    listed = [words] if isinstance(words, Named) else words
+    chosen = [choice for word in listed for choice in _choices_of(word, load)]
+    names = [choice.name for choice in chosen]
+    for choice in chosen:
+        if beads and _needs_hydrogens(choice):
+            raise WaterprintError(f"{choice.name} needs hydrogens, and this water is beads with no hydrogens")
+        if names.count(choice.name) > 1:
+            raise WaterprintError(f"{choice.name} is asked for more than once")
+    return chosen
+
+
+def stored_choice(column: Column, load: Loader | None) -> Choice | None:
+    """How to compute a file's column again, if no more than a built-in descriptor is needed."""
+    word = WORD.fullmatch(column.recipe)
+    if not word or word["file"] or word["name"] not in built_in():
+        return None
+    return replace(_choices_of(column.recipe, load)[0], name=column.name)
+
+
+def listing() -> str:
+    """A line for each built-in descriptor, for help texts."""
+    columns = [_plain(name).column for name in built_in()]
+    return "\n".join(f"{column.label:<22}{column.meaning}" for column in columns)
+
+
+def _needs_hydrogens(choice: Choice) -> bool:
+    return choice.declared.name in choice.descriptor.needs_hydrogens
+
+
+@cache
+def _plain(name: str) -> Choice:
+    return _choice(built_in()[name], name, None, "", None)
+
+
+def _choices_of(word: Named, load: Loader | None) -> list[Choice]:
+    if isinstance(word, Choice):
+        return [word]
+    if isinstance(word, Descriptor):
+        return [_choice(word, column.name, None, "", None) for column in word.columns]
+    if not isinstance(word, str):
+        name = getattr(word, "__name__", word)
+        raise WaterprintError(f"{name} is no descriptor: give a name, or mark it with @waterprint.descriptor")
+    if word in built_in():
+        return [_plain(word)]
+    if not (parts := WORD.fullmatch(word)):
+        raise WaterprintError(
+            f"cannot read the descriptor {word!r}: write it as in q6, q6:q_neighbours=16 or mine.py:d7"
+        )
+    name = parts["name"]
+    found = look_up_in_file(parts["file"], name) if parts["file"] else look_up(name)
+    return [_choice(found, name, parts["alias"], parts["changes"], load)]
+
+
+def _choice(found: Descriptor, name: str, alias: str | None, typed: str, load: Loader | None) -> Choice:
+    own = {setting.name: setting for setting in found.parameters}
+    # A user's descriptor does not declare which of the run's settings it reads.
+    shared = (
+        {setting.name: setting for setting in found.settings} if found.is_built_in else declared_settings()
+    )
+    values = {}
+    for key, text in re.findall(r":(\w+)=([^:]+)", typed):
+        if key not in own | shared:
+            if not own | shared:
+                raise WaterprintError(f"{name} has no settings")
+            raise WaterprintError(f"in {name}: {unknown('setting', key, own | shared)}")
+        values[key] = (own.get(key) or shared[key]).accepted(text, load)
+    declared = next(column for column in found.columns if column.name == name)
+    choice = Choice(
+        alias or "_".join([name, *map(_as_suffix, values.values())]),
+        found,
+        declared,
+        tuple((key, value) for key, value in values.items() if key not in own),
+        tuple((key, value) for key, value in values.items() if key in own),
+    )
+    if choice.name in built_in() and not (found.is_built_in and choice.name == name and not values):
+        raise WaterprintError(
+            f"{choice.name} is a built-in descriptor's name: give another, as in NAME={name}"
+        )
+    _ = choice.column  # refuses a name that a file cannot hold
+    return choice
+
+
+def _as_suffix(value: Any) -> str:
+    """16 gives 16, and 3.8 gives 3p8."""
+    text = (
+        Path(value).stem
+        if isinstance(value, Reference)
+        else f"{value:g}"
+        if isinstance(value, float)
+        else str(value)
+    )
+    return re.sub(r"\W", "", text.replace(".", "p").replace("-", "m"), flags=re.ASCII)

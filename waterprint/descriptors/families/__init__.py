@@ -1,0 +1,1 @@
+"""The built-in descriptors. The registry finds every one that a file of this folder declares."""

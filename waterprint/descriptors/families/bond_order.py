@@ -1,0 +1,121 @@
+"""Steinhardt's order parameters, and the CHILL+ classes that rest on the same moments."""
+
+import numpy as np
+
+from ..._kernels.bond_order import bond_moments
+from ..._kernels.grid import Grid
+from ...arrays import Floats, Indices, indices_of
+from ...parallel.threads import map_slices
+from ...system.bonding import pairs_within
+from ..columns import Column
+from ..contract import Setting, descriptor, family
+from ..environment import Environment, Values
+from ..settings import Settings
+
+# Numbered as in OVITO.
+ICE_CLASSES = ("other", "hexagonal ice", "cubic ice", "interfacial ice", "hydrate", "interfacial hydrate")
+HEXAGONAL, CUBIC, INTERFACIAL, HYDRATE, INTERFACIAL_HYDRATE = range(1, 6)
+Q_NEIGHBOURS = Setting("q_neighbours", 4, 1, 100, "Nearest neighbours in the forms of q4 and q6")
+ICE_CUTOFF = Setting("ice_cutoff", 3.5, 1.0, 10.0, "Radius of a bond in ice and ice_cluster")
+
+
+def shell_radius(settings: Settings) -> float:
+    """Å; it holds the neighbours of q4 and q6, and a few more, in the liquid and in ice."""
+    return 1 + (max(settings.q_neighbours, 4) / 0.135) ** (1 / 3)
+
+
+@family(
+    Column("q4", "Steinhardt order of degree 4", symbol="q₄"),
+    Column("q6", "Steinhardt order of degree 6", symbol="q₆"),
+    Column("q4_avg", "Neighbour-averaged q4", symbol="⟨q₄⟩"),
+    Column("q6_avg", "Neighbour-averaged q6", symbol="⟨q₆⟩"),
+    settings=(Q_NEIGHBOURS,),
+    reach=lambda settings: 2 * shell_radius(settings),
+)
+def steinhardt(env: Environment) -> Values:
+    """q_l = √(4π / (2l + 1) Σ_m |q_lm|²). The averaged forms first average q_lm with the neighbours'."""
+    grid, count = env.around.oxygen_grid, env.settings.q_neighbours
+    moments, neighbours = _moments(grid, env.rows, (4, 6), count)
+    values = {}
+    for degree, own in (4, moments[:, :9]), (6, moments[:, -13:]):
+        values[f"q{degree}"] = _invariant(own)
+        if f"q{degree}_avg" in env.wanted:
+            everyone, total = _with_neighbours(grid, env.rows, own, neighbours, degree), own.copy()
+            for column in neighbours.T:
+                total += everyone.take(column, axis=0)
+            values[f"q{degree}_avg"] = _invariant(total) / (count + 1)
+    return values
+
+
+@descriptor(
+    classes=ICE_CLASSES,
+    summary="share",
+    counted=(HEXAGONAL, CUBIC),
+    settings=(ICE_CUTOFF,),
+    reach=lambda settings: 2 * settings.ice_cutoff,
+)
+def ice(env: Environment) -> Floats:
+    """CHILL+ class.
+
+    It counts staggered and eclipsed bonds (Nguyen and Molinero, J. Phys. Chem. B 119, 9369, 2015).
+    """
+    grid, rows, cutoff = env.around.oxygen_grid, env.rows, env.settings.ice_cutoff
+    moments, neighbours = _moments(grid, rows, (3,), 4, cutoff)
+    everyone = _with_neighbours(grid, rows, moments, neighbours, 3, cutoff)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        everyone /= np.linalg.norm(everyone, axis=1, keepdims=True)
+    alignment = np.einsum("im,ikm->ik", everyone[rows], everyone[neighbours])
+    staggered = (alignment < -0.8).sum(axis=1)
+    eclipsed = ((alignment > -0.35) & (alignment < 0.25)).sum(axis=1)
+    rules = {
+        HYDRATE: eclipsed == 4,
+        INTERFACIAL_HYDRATE: eclipsed == 3,
+        CUBIC: staggered == 4,
+        HEXAGONAL: (staggered == 3) & (eclipsed == 1),
+        INTERFACIAL: staggered >= 2,
+    }
+    return np.select(list(rules.values()), list(rules)).astype(float)
+
+
+@descriptor(summary="largest", settings=(ICE_CUTOFF,))
+def ice_cluster(env: Environment) -> Floats:
+    """Size of the molecule's ice cluster."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    is_ice = np.isin(env[ice], (HEXAGONAL, CUBIC))
+    first, second, _ = pairs_within(env.around.oxygen_grid, indices_of(is_ice), env.settings.ice_cutoff)
+    joined = is_ice[second]
+    links = coo_array((np.ones(joined.sum()), (first[joined], second[joined])), shape=(len(env),) * 2)
+    labels = connected_components(links, directed=False)[1]
+    return np.where(is_ice, np.bincount(labels)[labels], 0.0)
+
+
+def _moments(
+    grid: Grid, rows: Indices, degrees: tuple[int, ...], count: int, cutoff: float = 0.0
+) -> tuple[Floats, Indices]:
+    moments = np.empty((len(rows), sum(2 * degree + 1 for degree in degrees)))
+    neighbours = np.empty((len(rows), count), np.intc)
+    map_slices(
+        lambda part: bond_moments(grid, rows[part], degrees, cutoff, moments[part], neighbours[part]),
+        len(rows),
+    )
+    return moments, neighbours
+
+
+def _with_neighbours(
+    grid: Grid, rows: Indices, moments: Floats, neighbours: Indices, degree: int, cutoff: float = 0.0
+) -> Floats:
+    """The moments by row, filled in for the given rows and their neighbours. Row -1 is NaN."""
+    missing = np.zeros(len(grid) + 1, bool)
+    missing[neighbours] = True
+    missing[rows] = False
+    others = grid.order[missing[grid.order]]
+    everyone = np.full((len(grid) + 1, 2 * degree + 1), np.nan)
+    everyone[rows] = moments
+    everyone[others] = _moments(grid, others, (degree,), neighbours.shape[1], cutoff)[0]
+    return everyone
+
+
+def _invariant(moments: Floats) -> Floats:
+    return np.sqrt(4 * np.pi / moments.shape[1] * np.vecdot(moments, moments))

@@ -1,0 +1,48 @@
+"""Descriptors of the room around a water, in which solutes count."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..._kernels.tree import Tree
+from ..._kernels.voronoi import voronoi_volumes
+from ...arrays import Floats, Indices
+from ..contract import descriptor
+from ..environment import Environment, Values
+
+# Å. Twice the farthest corner of most Voronoi cells in the liquid.
+ATOM_REACH, BEAD_REACH = 5.0, 6.5
+
+
+@descriptor(unit="Å⁻³", symbol="ρ", reach=BEAD_REACH, needs_solutes=True, defaults={"rho_voro": 6})
+def rho_voro(env: Environment) -> Values:
+    """Voronoi density."""
+    frame = env.frame
+    waters, start = len(frame.water), frame.hydrogens.start
+    points = env.around.positions_of(
+        np.concatenate([frame.water.oxygens, frame.hydrogens.atoms, frame.solutes])
+    )
+    reach = BEAD_REACH if frame.water.beads else ATOM_REACH
+    grid = frame.lattice.grid(points, spacing=0.66 * reach)
+    make_tree = cache(lambda: Tree(points, frame.lattice.vectors))
+
+    def fill(rows: Indices, values: Values, _: Any) -> None:
+        sizes = 1 + start[rows + 1] - start[rows]
+        firsts = np.cumsum(sizes) - sizes
+        atoms = np.arange(sizes.sum()) + np.repeat(waters + start[rows] - firsts - 1, sizes)
+        atoms[firsts] = rows
+        volumes = np.empty(len(atoms))
+        voronoi_volumes(grid, make_tree, atoms.astype(np.intc), reach, volumes)
+        values["rho_voro"][:] = 1 / np.add.reduceat(volumes, firsts)
+
+    return env.in_threads(fill, smallest=32)
+
+
+@descriptor(unit="Å", symbol="r", is_place=True, needs_solutes=True)
+def solute_distance(env: Environment) -> Values | Floats:
+    """Distance to the nearest solute atom."""
+    if not len(solutes := env.frame.solutes):
+        return np.full(len(env), np.nan)
+    tree, oxygens = Tree(env.around.positions_of(solutes), env.frame.lattice.vectors), env.around.oxygens
+    return env.in_threads(lambda rows, values, _: tree.distances(oxygens[rows], values["solute_distance"]))

@@ -1,0 +1,65 @@
+"""The continuous forms of q_tet, q6 and q6_avg."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..._kernels.accumulator import Accumulator
+from ..._kernels.smooth import Stage, smooth_order
+from ...arrays import Floats, Indices
+from ..columns import Column
+from ..contract import family
+from ..environment import FADE, Environment, GradientSum, Values
+from .bond_order import Q_NEIGHBOURS, shell_radius
+
+
+@family(
+    Column("q_tet_smooth", "Continuous q_tet", symbol="q̃"),
+    Column("q6_smooth", "Continuous q6", symbol="q̃₆"),
+    settings=(Q_NEIGHBOURS, FADE),
+    reach=shell_radius,
+    differentiable=("q_tet_smooth", "q6_smooth"),
+)
+def smooth_orders(env: Environment) -> Values:
+    grid, settings = env.around.oxygen_grid, env.settings
+    stages = {"q_tet_smooth": (Stage.TETRAHEDRAL, 4), "q6_smooth": (Stage.SIXFOLD, settings.q_neighbours)}
+
+    def fill(rows: Indices, values: Values, gradients: dict[str, Accumulator]) -> None:
+        for name, out in values.items():
+            stage, count = stages[name]
+            smooth_order(stage, grid, rows, count, settings.fade, out, gradients.get(name))
+
+    return env.in_threads(fill)
+
+
+@family(
+    Column("q6_avg_smooth", "Continuous q6_avg", symbol="⟨q̃₆⟩"),
+    settings=(Q_NEIGHBOURS, FADE),
+    reach=lambda settings: 2 * shell_radius(settings),
+    differentiable=("q6_avg_smooth",),
+)
+def smooth_averaged_order(env: Environment) -> Values:
+    grid, (name,) = env.around.oxygen_grid, env.wanted
+    count, fade = env.settings.q_neighbours, env.settings.fade
+
+    def run(stage: Stage, job: Environment, moments: Floats) -> Values:
+        return job.in_threads(
+            lambda rows, values, sums: smooth_order(
+                stage, grid, rows, count, fade, values[name], sums.get(name), moments, sums.get("moments")
+            )
+        )
+
+    moments = np.zeros((len(grid), 13))
+    run(Stage.MOMENTS, replace(env, rows=grid.order, gradients={}), moments)
+    if not env.gradients:
+        return run(Stage.AVERAGED, env, moments)
+    total = env.gradients[name]
+    adjoints = GradientSum(np.zeros_like(moments), np.zeros((3, 3)), total.weights)
+    values = run(Stage.AVERAGED, replace(env, gradients={name: total, "moments": adjoints}), moments)
+    rows = grid.order[adjoints.atoms[grid.order].any(axis=1)]
+    run(
+        Stage.BACKWARD,
+        replace(env, rows=rows, gradients={name: replace(total, weights=None)}),
+        adjoints.atoms,
+    )
+    return values
