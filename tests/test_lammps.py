@@ -158,11 +158,12 @@ def test_masses_that_are_not_waters(tmp_path, masses, types):
     prepare(tmp_path)
     write_data(tmp_path / "odd.data", systems.liquid(), masses, bonded=False)
     script = f"units real\natom_style {'full' if masses[1:] else 'atomic'}\nread_data odd.data\n"
-    run(tmp_path, f"{script}{FIX} {types}\nfix unaided all waterprint 10 file unaided.h5md\nrun 0")
+    run(tmp_path, f"{script}{FIX} {types}\nrun 0")
+    unaided = run(tmp_path, f"{script}{FIX.replace('run.', 'unaided.')}\nrun 0", fails=not masses[1:])
+    assert ("found 216 water molecules" if masses[1:] else "types") in unaided
     expected = wp.describe(systems.liquid() if masses[1:] else systems.beads())
     for name, values in expected.items():
         np.testing.assert_allclose(wp.open(tmp_path / "run.h5md")[name][0], values, atol=1e-4)
-        np.testing.assert_allclose(wp.open(tmp_path / "unaided.h5md")[name][0], values, atol=1e-4)
 
 
 def test_users_choose_what_is_stored(tmp_path):

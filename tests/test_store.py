@@ -171,7 +171,7 @@ def test_other_readers_get_what_h5md_asks(small_run):
         lambda a, b: np.mean(a == 4),
         lambda a, b: b[a == 3],
         lambda a, b: (a > 3) & ~(b < 0.5),
-        lambda a, b: 1 - a * b**2,
+        lambda a, b: 1 - a * b / 2,
         lambda a, b: (a.mean(axis=0), b.T[3], b.max()),
         lambda a, b: np.where(a != 4, b, np.nan),
         lambda a, b: np.mean(b, where=a == 4),

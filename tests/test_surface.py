@@ -112,7 +112,7 @@ def test_depth_is_unchanged_by_rotation_order_wrapping_and_replication():
     positions, cell = rough_film()
     expected = depths(molecular(positions, cell))
     order = rng.permutation(len(expected))
-    turn = Rotation.random(rng=rng).as_matrix()
+    turn = Rotation.random(None, rng).as_matrix()
     moved = (
         positions.reshape(-1, 3, 3)[order].reshape(-1, 3) + rng.integers(-3, 4, positions.shape) @ cell + 7.7
     )
@@ -184,7 +184,7 @@ def test_solutes_and_walls_are_filled_space():
 
 
 def test_mesh_lies_on_the_surface_and_faces_the_air():
-    turn = Rotation.random(rng=7).as_matrix()
+    turn = Rotation.random(None, 7).as_matrix()
     frame = beads((cubic(8, 8, 8) - 100) @ turn, 45 * turn)
     surface = find_surface(frame)
     vertices, faces = surface.mesh()

@@ -40,10 +40,6 @@ class ImageSeries:
         ρ g(r) of the oxygens in Å⁻³, between the settings' `rdf_edges`.
     density : (frames,) array
         Waters in an Å³ of the cell.
-    lost: (frames, 3), the share of the weight that lay outside the window.
-    infinite, cut_off, copies: as in `Diagrams`.
-    rdf: ρ g(r) of the oxygens in Å⁻³, between the settings' `rdf_edges`.
-    density: waters in an Å³ of the cell.
     """
 
     name: str
