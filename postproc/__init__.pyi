@@ -1,3 +1,5 @@
+from .comparison.survey import compare_descriptors as compare_descriptors
+from .curves import mean_with_error as mean_with_error
 from .information import Analyses as Analyses
 from .information import ImbalanceSelector as ImbalanceSelector
 from .information import Sampling as Sampling
@@ -9,9 +11,12 @@ from .information import save_study as save_study
 from .information import select_features as select_features
 from .information import soap_of as soap_of
 from .information import study_imbalance as study_imbalance
+from .profiles.analysis import run_profile as run_profile
 from .profiles.command import write_mesh as write_mesh
 from .profiles.depth import depth_profile as depth_profile
 from .report import write_report as write_report
+from .structure.analysis import run_structure as run_structure
+from .structure.settings import StructureSettings as StructureSettings
 from .topology import L1NPI as L1NPI
 from .topology import ImageSeries as ImageSeries
 from .topology import TopologySettings as TopologySettings

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from waterprint.commands.options import Descriptors, Output, Part, Where
+from waterprint.commands.options import WHOLE, Descriptors, Output, Scope
 from waterprint.errors import WaterprintError
-from waterprint.outputs import output_file
+from waterprint.outputs import output_file, output_folder
+from waterprint.parallel.frames import Parallel
 
 if TYPE_CHECKING:
-    from waterprint.store.run import Run
-
-    from .page import Section
+    pass
 
 
 def report(
@@ -21,9 +19,11 @@ def report(
     /,
     *,
     output: Output = None,
-    where: Where = None,
-    part: Part = None,
     descriptors: Descriptors = (),
+    colour: str | None = None,
+    figures: bool = True,
+    scope: Scope = WHOLE,
+    parallel: Parallel | None = None,
 ) -> None:
     """Write one self-contained HTML page about a run, and each part that it went on in.
 
@@ -33,8 +33,16 @@ def report(
         The run's file.
     output
         The page to write; by default, the run's name with .html.
+    colour
+        The descriptor that colours the picture. By default ice, if there is some, or else the first.
+    figures
+        Also write each figure as PDF and CSV, in a folder with the page's name and -figures.
     """
-    print(f"Wrote {write_report(path, output, where, part=part, descriptors=descriptors)}")
+    options: dict[str, Any] = {"part": scope.part, "frames": scope.frames, "descriptors": descriptors}
+    page = write_report(
+        path, output, scope.where, colour=colour, figures=figures, parallel=parallel, **options
+    )
+    print(f"Wrote {page}")
 
 
 def write_report(
@@ -43,7 +51,11 @@ def write_report(
     where: str | None = None,
     *,
     part: int | str | None = None,
+    frames: slice = slice(None),
     descriptors: Iterable[Any] | None = None,
+    colour: str | None = None,
+    figures: bool = True,
+    parallel: Parallel | None = None,
 ) -> Path:
     """Write one HTML page about a run, which needs no other file and no network.
 
@@ -53,8 +65,13 @@ def write_report(
         The run's file.
     output : str or Path, optional
         The page; by default, the run's name with .html. An existing page that differs is kept as a backup.
-    where, part, descriptors
+    where, part, frames, descriptors
         As for `waterprint.open`. By default each part of a run gets its own sections.
+    colour : str, optional
+        The descriptor that colours the picture.
+    figures : bool
+        Also write each figure as PDF and CSV, in a folder with the page's name and -figures.
+    parallel : Parallel, optional
 
     Returns
     -------
@@ -73,30 +90,25 @@ def write_report(
         raise WaterprintError(f"the report needs a name of its own that ends in .html, not {page}")
     with ExitStack() as stack:
         runs = [
-            stack.enter_context(opening.open(path, where, part=own, descriptors=descriptors))
+            stack.enter_context(opening.open(path, where, part=own, descriptors=descriptors, frames=frames))
             for own in each_part(Path(path), part)
         ]
-        draft = stack.enter_context(output_file(page, [run.path for run in runs]))
+        inputs = [run.path for run in runs]
+        draft = stack.enter_context(output_file(page, inputs))
+        folder = page.with_name(f"{page.stem}-figures")
+        drafts = stack.enter_context(output_folder(folder, "report", inputs)) if figures else None
 
-        from .page import write_page  # takes a second to load, which a slip need not wait for
+        from .chapters import chapters  # these take a second to load, which a slip need not wait for
+        from .page import Page
 
-        sections, summaries = [], []
-        for run in runs:
-            prefix = f"{run.path.name}: " * (len(runs) > 1)
-            sections += [replace(own, title=own.title and prefix + own.title) for own in _sections(run)]
-            summaries.append(f"{prefix}{len(run)} frames of {run.width} water molecules")
-        write_page(
-            draft, runs[0].path.name, sections, "; ".join(summaries) + f", where {where}" * bool(where)
-        )
+        whole, summaries = Page("report", runs[0].path.name), []
+        for place, run in enumerate(runs, 1):
+            prefix, heading = (f"part{place}-", f"{run.path.name}: ") if len(runs) > 1 else ("", "")
+            for stem, chapter in chapters(run, colour, parallel):
+                whole.add(chapter, prefix + stem, heading)
+            summaries.append(
+                f"{heading}{len(run)} frame{'s' * (len(run) != 1)} of {run.width} water molecules"
+            )
+        whole.summary = "; ".join(summaries) + f", where {where}" * bool(where)
+        (whole.with_files(drafts) if drafts else whole).write_html(draft)
     return page
-
-
-def _sections(run: "Run") -> list["Section"]:
-    from . import overview
-    from .information import sections as information
-    from .profiles import command as surface
-    from .profiles import solutes
-    from .topology import sections as topology
-
-    parts = (overview, solutes, surface, information, topology) if len(run) else (overview,)
-    return [section for part in parts for section in part.sections(run)]

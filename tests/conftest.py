@@ -13,6 +13,8 @@ from waterprint.commands.main import main
 
 # A shell ignores Ctrl-C for its background jobs, and the programs that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Each of the hundreds of programs that tests start would spend 0.1 s on OpenBLAS's idle threads.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 def folder_from(variable, reason):

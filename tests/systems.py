@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 import waterprint as wp
-from waterprint.descriptors.families.ice_distance import ideal_ice
+from waterprint.descriptors.families.soap_distance import ideal_ice
 from waterprint.store.plan import Plan
 from waterprint.store.recording import Recording
 

@@ -78,9 +78,11 @@ def test_one_file_that_every_command_takes(changing, tmp_path, monkeypatch, exit
         "export -o atoms.xyz",
         "export -o sample.json --sample 20",
         "persistence -o images --stride 5 -j 1",
-        "compare again.h5md -o compared --stride 2 -j 1",
+        "compare again.h5md -o compared --stride 2 -j 1 --only topology",
         "imbalance -o study --n 300 --only to_soap --centres O --n-max 3 --gap 0",
-        "report -o page.html",
+        "structure -o structure --only rdf",
+        "profile -o profile -d d5",
+        "report -o page.html --no-figures",
     ):
         name, _, options = words.partition(" ")
         assert exit_of(f"{name} run.h5md {options}") == 0

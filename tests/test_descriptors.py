@@ -12,7 +12,7 @@ from scipy.spatial import ConvexHull, Voronoi
 from scipy.spatial.transform import Rotation
 
 import waterprint as wp
-from waterprint.descriptors.families.ice_distance import ideal_ice
+from waterprint.descriptors.families.soap_distance import ideal_ice
 from waterprint.descriptors.registry import built_in
 
 SHELL = ["q_tet", "s_k", "lsi", "d5", "cn", "n_hb", "zeta"]

@@ -10,6 +10,7 @@ from trajectory_files import TILTED, make_run, saved, xyz_text
 import waterprint as wp
 from waterprint.analyze import analyze
 from waterprint.commands.export import export
+from waterprint.commands.options import Scope
 
 NAMES = ["q_tet", "d5", "solute_distance"]
 SHELL = "solute_distance < 4.5"
@@ -36,13 +37,13 @@ def test_tables_hold_the_selected_molecules_exactly(path, tmp_path):
     np.testing.assert_array_equal(table.q_tet, run["q_tet"][:][chosen])
     assert table.id[table.step == 200].tolist() == (2 + 4 * np.flatnonzero(chosen[2])).tolist()
 
-    export(path, output=tmp_path / "a.csv.gz", where=SHELL)
+    export(path, output=tmp_path / "a.csv.gz", scope=Scope(where=SHELL))
     pd.testing.assert_frame_equal(
         pd.read_csv(tmp_path / "a.csv.gz").astype(table.dtypes), table, check_exact=True
     )
     assert b"nan" not in gzip.decompress((tmp_path / "a.csv.gz").read_bytes())
 
-    export(path, output=tmp_path / "means.csv", where=SHELL, means=True, start=1, stride=2)
+    export(path, output=tmp_path / "means.csv", means=True, scope=Scope(where=SHELL, start=1, stride=2))
     means, groups = pd.read_csv(tmp_path / "means.csv"), table.groupby("step")
     assert means.molecules.tolist() == groups.size()[[100, 300]].tolist()
     assert means.d5.to_numpy() == pytest.approx(groups.d5.mean()[[100, 300]].to_numpy())
@@ -63,7 +64,7 @@ def test_extended_xyz_has_whole_molecules_in_the_cell(path, tmp_path):
 def test_ovito_loads_extended_xyz(path, tmp_path, ovito):
     from ovito.io import import_file
 
-    export(path, output=tmp_path / "a.xyz", where=SHELL)
+    export(path, output=tmp_path / "a.xyz", scope=Scope(where=SHELL))
     pipeline, run = import_file(tmp_path / "a.xyz"), wp.open(path, where=SHELL)
     data = pipeline.compute(3)
     assert pipeline.num_frames == 4
@@ -74,7 +75,7 @@ def test_ovito_loads_extended_xyz(path, tmp_path, ovito):
 def test_chemiscope_loads_environments_that_give_back_their_values(path, tmp_path):
     import chemiscope
 
-    export(path, output=tmp_path / "a.json.gz", where=SHELL, sample=20)
+    export(path, output=tmp_path / "a.json.gz", scope=Scope(where=SHELL), sample=20)
     data = json.loads(chemiscope.show_input(str(tmp_path / "a.json.gz"), cache_structures=False).value)
     assert len(data["environments"]) == len(data["structures"]) == 20
     values = {name: data["properties"][name]["values"] for name in data["properties"]}
@@ -101,8 +102,8 @@ def test_an_existing_file_is_kept(path, tmp_path):
     [
         ("a.txt", {}, "must end in"),
         ("a.xyz", {"means": True}, "for --means"),
-        ("a.csv", {"start": 9}, "none of the 4 frames"),
-        ("a.json", {"where": "d5 < 0"}, "no molecule meets"),
+        ("a.csv", {"scope": Scope(start=9)}, "none of the 4 frames"),
+        ("a.json", {"scope": Scope(where="d5 < 0")}, "no molecule meets"),
         ("a.json", {"sample": 10**9}, "sample must be"),
         ("absent/a.csv", {}, "no folder"),
     ],

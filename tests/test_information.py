@@ -183,7 +183,9 @@ def test_the_error_matches_the_scatter_of_independent_samples(discrete):
     hidden = np.random.default_rng(4).normal(size=(60, 300, 2))
     results = [estimate_imbalance(np.rint(x) if discrete else x, x + y) for x, y in hidden.transpose(0, 2, 1)]
     scatter = np.std([result.imbalance for result in results])
-    assert np.mean([result.error for result in results]) == pytest.approx(scatter, rel=0.3)
+    errors, values = np.array([(result.error, result.imbalance) for result in results]).T
+    assert 1 < np.median(errors) / scatter < 1.5  # an error from ten blocks is widened
+    assert np.mean(np.abs(values - values.mean()) < 2 * errors) > 0.92
 
 
 def test_the_error_grows_when_the_relation_drifts_in_time():

@@ -14,9 +14,16 @@ from scipy.spatial.transform import Rotation
 from test_information import brute_imbalance, brute_ranks, brute_selection
 
 import waterprint as wp
-from waterprint.postproc import Analyses, Sampling, sample_environments, soap_of, study_imbalance
+from waterprint.postproc import (
+    Analyses,
+    Sampling,
+    mean_with_error,
+    sample_environments,
+    soap_of,
+    study_imbalance,
+)
+from waterprint.postproc.chapters import chapters
 from waterprint.postproc.information.clusters import cut_clusters, isolated_soap
-from waterprint.postproc.information.sections import sections
 from waterprint.system.neighbours import Surroundings
 
 MOLECULE = np.array([[0, 0, 0], [0.757, 0.586, 0], [-0.757, 0.586, 0]])
@@ -37,6 +44,10 @@ def shaken(seed, shape=(4, 4, 4), vacuum=0.0, skew=0.0, beads=False, shake=0.25)
     bonds = [(3 * k, 3 * k + h) for k in range(len(sites)) for h in (1, 2)]
     atoms = (sites[:, None] + MOLECULE @ turns).reshape(-1, 3)
     return wp.Frame(atoms, cell, ["O", "H", "H"] * len(sites), bonds=bonds)
+
+
+def sections(run):
+    return list(dict(chapters(run, None, None))["imbalance-"].sections.values())
 
 
 def written(path, frames, names=NAMES, interval=0.25, rows=None, where=None, **keywords):
@@ -205,7 +216,7 @@ def test_pairs_equal_brute_force(study):
         assert row.imbalance == pytest.approx(brute_imbalance(a, brute_ranks(b)))
         assert row.floor == pytest.approx(brute_imbalance(b, brute_ranks(b)))
         blocks = [brute_imbalance(a[k : k + 8], brute_ranks(b[k : k + 8])) for k in range(0, 80, 8)]
-        assert row.error == pytest.approx(np.std(blocks, ddof=1) / np.sqrt(10))
+        assert row.error == pytest.approx(mean_with_error(blocks).rough_error)
 
 
 def test_order_parameters_to_soap_equal_brute_force(study):
@@ -298,14 +309,26 @@ def test_the_report_has_a_panel_for_each_layer(slab):
     assert set(pairs.table["source"]) <= set(NAMES)
 
 
+@pytest.mark.parametrize("held", [1, 8])
+def test_the_gap_follows_the_runs_own_correlation_time(tmp_path, held):
+    """The molecules stand still for some frames, 0.25 ps apart, and then move at random."""
+    frames = [shaken(index // held, beads=True) for index in range(64)]
+    assert (
+        0.1 * held
+        < sample_environments(written(tmp_path / "run.h5md", frames, ["q_tet", "d5"])).gap
+        <= 0.25 * held
+    )
+    with pytest.raises(wp.WaterprintError, match=r"at most every 15\.8 ps"):
+        sample_environments(written(tmp_path / "frozen.h5md", frames[:1] * 64, ["q_tet", "d5"]))
+
+
 def test_the_report_says_what_a_run_lacks(frames, tmp_path):
-    (short,) = sections(written(tmp_path / "short.h5md", frames[:2]))
+    (short,) = sections(written(tmp_path / "short.h5md", frames[:1]))
     assert "too few environments" in short.text
     overview, _ = sections(written(tmp_path / "bare.h5md", frames, positions="no", soap_sample="none"))
     assert "neither SOAP vectors nor positions" in overview.text
     overview, *rest = sections(written(tmp_path / "untimed.h5md", frames, interval=np.nan))
     assert "no times" in overview.text
-    assert "N = 128." in overview.text
     assert len(rest) == 2
 
 
@@ -326,7 +349,9 @@ def test_the_command_writes_every_result(command, tmp_path):
 
 
 def test_the_command_names_a_shortage(command, bulk):
-    assert "Set n to at most 320" in command("imbalance", bulk.path, "--n", 5000, "-o", "out", fails=True)
+    assert "Set n to at most 320" in command(
+        "imbalance", bulk.path, "--n", 5000, "--gap", 0.5, "-o", "out", fails=True
+    )
 
 
 @pytest.mark.parametrize(

@@ -22,11 +22,13 @@ from waterprint.outputs import output_file, output_folder
 
 WRITERS = {
     "export": "-o out/table.csv",
-    "report": "-o out/page.html",
+    "report": "-o out/page.html --no-figures",
     "persistence": "-o out -j 1",
-    "compare": "other.h5md -o out -j 1",
+    "compare": "other.h5md -o out --only descriptors rdf",
     "imbalance": "-o out --only pairs --gap 0",
     "surface": "-o out",
+    "structure": "-o out --only sq",
+    "profile": "-o out -d d5",
 }
 
 

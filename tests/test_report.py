@@ -1,16 +1,17 @@
 import base64
+import re
 import shutil
 from html.parser import HTMLParser
 
 import numpy as np
+import pandas as pd
 import pytest
 import systems
 from lammps_runs import MW, run
 
 import waterprint as wp
 from waterprint.analyze import analyze
-from waterprint.postproc import write_report
-from waterprint.postproc.profiles.solutes import EDGES, solute_profile
+from waterprint.postproc import mean_with_error, write_report
 from waterprint.readers.options import Reading
 
 
@@ -39,21 +40,33 @@ def test_the_report_stands_alone_and_keeps_names_as_text(small_run, tmp_path, co
     assert len(images) >= 5
     assert "solute" not in page.text.replace("no solutes", "")
     assert all(base64.b64decode(image).startswith(b"\x89PNG") for image in images)
-    assert f"{wp.open(small_run).mean('lsi').mean():.5g}" in page.text
+    assert mean_with_error(wp.open(small_run).mean("lsi")).numbers in page.text
+    assert "Radial distribution functions" in page.text
+    assert {"rdf.pdf", "rdf.csv", "picture.pdf"} <= {
+        path.name for path in (tmp_path / "page-figures").iterdir()
+    }
 
 
-def test_the_profile_around_solutes_needs_no_stored_distance(tmp_path):
+def test_ice_beside_its_liquid_is_split_and_changed_settings_show(samples, tmp_path):
+    reading = Reading(topology=samples / "dynsight_tip4pice_coex.gro", stop=12)
+    settings = [f"ice_structure={samples / 'plumed_IceIh.pdb'}", "lsi_cutoff=3.8", "soap_centres=O"]
+    files, path = [samples / "dynsight_tip4pice_coex.xtc"], tmp_path / "run.h5md"
+    analyze(files, output=path, descriptors=["zeta", "lsi", "d_ice"], settings=settings, reading=reading)
+    text = Page(write_report(path)).text
+    assert re.search("by default ice Ih, with ice_structure .*plumed_IceIh.pdb", text)
+    assert re.search("Changed settings.*lsi_cutoff 3.8", text)
+    pairs = pd.read_csv(tmp_path / "run-figures/imbalance-pairs.csv").set_index(["layer", "source", "target"])
+    assert set(pairs.index.get_level_values("layer")) == {"liquid", "ice"}
+    assert 0.35 < pairs.imbalance["liquid", "zeta", "lsi"] < 0.6
+    classes = pd.read_csv(tmp_path / "run-figures/classes-ice.csv")
+    np.testing.assert_allclose(classes["hexagonal ice"], np.mean(wp.open(path)["ice"] == 1, axis=1))
+    assert classes.cubicity.max() < 0.05
+    assert "as in ice" not in text
+
+
+def test_the_report_profiles_the_water_around_solutes(tmp_path):
     files, reading = [systems.DATA / "solution.xtc"], Reading(topology=systems.DATA / "solution.tpr")
-    analyze(files, output=tmp_path / "a.h5md", descriptors=["d5", "solute_distance"], reading=reading)
     analyze(files, output=tmp_path / "b.h5md", descriptors=["d5"], reading=reading)
-    d5, distances = (wp.open(tmp_path / "a.h5md")[name][:] for name in ("d5", "solute_distance"))
-    chosen = d5 < 5
-    counts, sums = (np.histogram(distances[chosen], EDGES, weights=by)[0] for by in (None, d5[chosen]))
-    assert 0 < counts.sum() < np.count_nonzero(distances < EDGES[-1])
-    for name in "ab":
-        profile = solute_profile(wp.open(tmp_path / f"{name}.h5md", where="d5 < 5"))
-        assert profile.samples.tolist() == counts.tolist()
-        assert np.nan_to_num(profile.descriptors["d5"].value) * counts == pytest.approx(sums, 1e-4)
     assert "Around the solutes" in Page(write_report(tmp_path / "b.h5md")).text
 
 

@@ -187,7 +187,7 @@ def test_plain_lammps_prints_the_tension_and_guards_its_checkpoint(tmp_path):
     mean, error = map(float, re.search(r"tension = (\S+) \+- (\S+) mN/m, from 10 blocks", output).groups())
     assert mean == pytest.approx(tensions.mean(), rel=1e-3)
     assert error == pytest.approx(tensions.std(ddof=1) / np.sqrt(10), rel=0.05)
-    assert averages(folder / "run.series")[-1].error == pytest.approx(error, rel=0.05)
+    assert averages(folder / "run.series")[-1].value.mean == pytest.approx(mean, rel=1e-3)
     assert "run.restart exists" in plain_lammps(folder, "slab.in").stdout
     assert "resume this run with slab.in" in plain_lammps(folder, "bulk.in", resume="yes").stdout
     assert (
@@ -203,7 +203,7 @@ def test_averages_drop_the_steps_that_a_resumed_run_repeated(tmp_path):
     series.write_text(
         "# Data\n# TimeStep v_density\n1 1\n2 9\n3 9\n4 9\n# Data\n# TimeStep v_density\n2 2\n3 3\n"
     )
-    assert [str(average) for average in averages(series)] == ["Density: 2.00 ± 0.58 g/cm³"]
+    assert [str(average) for average in averages(series)] == ["Density: 2 g/cm³ (too short for an error)"]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import references
 import systems
 
 import waterprint as wp
-from waterprint.descriptors.families.ice_distance import ideal_ice
+from waterprint.descriptors.families.soap_distance import ideal_ice
 
 OXYGENS = slice(None, None, 3)
 

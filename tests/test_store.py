@@ -14,6 +14,7 @@ import systems
 
 import waterprint as wp
 from waterprint.locks import is_locked, locked
+from waterprint.postproc import mean_with_error
 
 
 @pytest.fixture
@@ -193,7 +194,7 @@ def test_star_imports_bring_the_public_names_alone():
 def test_info(small_run, run, command):
     shown = command("info", small_run, "--settings")
     assert "41, steps 0 to 1000, 0 to 2 ps" in shown
-    assert f"{run.mean('q_tet').mean():.5g}" in shown
+    assert mean_with_error(run.mean("q_tet")).numbers in shown
     assert "lsi_cutoff" in shown
 
 

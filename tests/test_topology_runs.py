@@ -18,6 +18,7 @@ from sklearn.decomposition import PCA
 import waterprint as wp
 from waterprint.parallel import Parallel
 from waterprint.postproc import diagrams, l1npi
+from waterprint.postproc.chapters import chapters
 from waterprint.postproc.topology import (
     ImageSeries,
     TopologySettings,
@@ -31,7 +32,6 @@ from waterprint.postproc.topology.archive import key_of, open_archive
 from waterprint.postproc.topology.classify import score_runs, split_in_time
 from waterprint.postproc.topology.cloud import OPEN_SPACE, Cloud
 from waterprint.postproc.topology.compare import separate
-from waterprint.postproc.topology.sections import sections
 from waterprint.postproc.topology.shell import Region
 
 HERE = Parallel(workers=1)
@@ -76,6 +76,11 @@ def images(runs):
 def stored(path, frames, positions=True):
     """A run made of these frames."""
     return systems.write_run(path, frames, ["q_tet"], soap_sample=0, positions=positions)
+
+
+def sections(run):
+    *_, (_, page) = chapters(run, None, HERE)
+    return page.sections.values()
 
 
 def read_csv(path):

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from waterprint.arrays import Floats
+from waterprint.tables import by_column
+from waterprint.uncertainty import MeanWithError, mean_with_error
 
-BLOCKS = 10
-MELTING_BLOCKS = 4  # an interface wanders slowly
 QUANTITIES = {
     "v_temp": ("Temperature", "K"),
     "v_press": ("Pressure", "atm"),
@@ -21,16 +20,16 @@ QUANTITIES = {
 
 @dataclass(frozen=True)
 class Average:
-    """A mean over the recorded time, and its standard error from blocks of that time."""
+    """A mean over the recorded time."""
 
     name: str
     unit: str
-    mean: float
-    error: float
+    value: MeanWithError
 
     def __str__(self) -> str:
-        digits = max(1 - int(np.floor(np.log10(self.error))), 0) if self.error > 0 else 4
-        return f"{self.name}: {self.mean:.{digits}f} ± {self.error:.{digits}f} {self.unit}"
+        return f"{self.name}: {self.value.numbers} {self.unit}" + f" ({self.value.caveat})" * bool(
+            self.value.caveat
+        )
 
 
 def averages(series: Path) -> list[Average]:
@@ -42,13 +41,18 @@ def averages(series: Path) -> list[Average]:
     with series.open() as file:
         names = next(line for line in file if line.startswith("# TimeStep")).split()[2:]
     columns = dict(zip(names, table.T, strict=True))
-    found = [_average(*QUANTITIES.get(name, (name, "")), values, BLOCKS) for name, values in columns.items()]
+    found = [
+        Average(*QUANTITIES.get(name, (name, "")), mean_with_error(values))
+        for name, values in columns.items()
+    ]
     if "v_ice" in columns:
-        found.append(_average("Melting point", "K", columns["v_temp"], MELTING_BLOCKS))
+        found.append(Average("Melting point", "K", mean_with_error(columns["v_temp"])))
     return found
 
 
-def _average(name: str, unit: str, values: Floats, blocks: int) -> Average:
-    means = [block.mean() for block in np.array_split(values, min(blocks, len(values)))]
-    error = np.std(means, ddof=1) / np.sqrt(len(means)) if len(means) > 1 else np.nan
-    return Average(name, unit, float(values.mean()), float(error))
+def average_table(found: list[Average]) -> dict[str, list[object]]:
+    rows = [
+        (own.name, own.unit, own.value.mean, own.value.error, own.value.rough_error, own.value.caveat)
+        for own in found
+    ]
+    return by_column(("name", "unit", "mean", "error", "rough_error", "caution"), rows)

@@ -5,7 +5,6 @@ import re
 import subprocess
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import astuple, fields
 from pathlib import Path
 from typing import Annotated
 
@@ -16,10 +15,10 @@ from waterprint.commands.options import Output
 from waterprint.errors import WaterprintError
 from waterprint.outputs import output_file, working_folder
 from waterprint.parallel.threads import thread_count
-from waterprint.tables import by_column, write_csv
+from waterprint.tables import write_csv
 
 from ..lammps.launch import MOST_RANKS, lammps_command
-from .averages import Average, averages
+from .averages import average_table, averages
 from .settings import SCRIPT, Simulation, is_prepared, prepare, read_variables
 
 MOLECULES_PER_RANK = 100  # with fewer, a rank mostly talks to its neighbours
@@ -53,9 +52,8 @@ def simulate(
         begun = prepare(folder, given, resume)
         _run(folder, begun, ranks or _useful_ranks(folder))
     found = averages(folder / "run.series")
-    headings = [field.name for field in fields(Average)]
     with output_file(folder / "run.csv") as draft:
-        write_csv(draft, by_column(headings, [astuple(average) for average in found]))
+        write_csv(draft, average_table(found))
     print(*found, f"Frames are in {folder / 'run.h5md'}", sep="\n")
 
 

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from waterprint.commands.options import Output, Part, Where
+from waterprint.commands.options import WHOLE, Output, Scope
 from waterprint.outputs import output_folder
+from waterprint.parallel.frames import Parallel
 
 from .settings import Analyses, Sampling
 
@@ -19,8 +20,6 @@ def imbalance(
     /,
     *,
     output: Output = None,
-    where: Where = None,
-    part: Part = None,
     analyses: Annotated[Analyses | None, Parameter(name="*", consume_multiple=True, negative=())] = None,
     sampling: Annotated[
         Sampling | None, Parameter(name="*", consume_multiple=True, negative=(), group="Sampling")
@@ -30,6 +29,8 @@ def imbalance(
     n_max: Annotated[int | None, OfSoap] = None,
     l_max: Annotated[int | None, OfSoap] = None,
     centres: Annotated[str | None, OfSoap] = None,
+    scope: Scope = WHOLE,
+    parallel: Parallel | None = None,
 ) -> None:
     """Find which order parameters and SOAP components carry the same information, layer by layer.
 
@@ -52,8 +53,6 @@ def imbalance(
     """
     from rich.console import Console
 
-    from waterprint.api import opening
-
     folder = output or file.with_name(f"{file.stem}-imbalance")
     given: dict[str, Any] = {
         "sigma": sigma,
@@ -63,7 +62,7 @@ def imbalance(
         "centres": centres,
     }
     with (
-        opening.open(file, where, part=part).require_chosen_part() as run,
+        scope.pooled(file) as run,
         output_folder(folder, "imbalance", [file]) as draft,
         Console(stderr=True).status("sampling") as status,
     ):
@@ -73,7 +72,7 @@ def imbalance(
         from .sections import headlines
         from .study import study_imbalance
 
-        study = study_imbalance(run, sampling, analyses, soap, status.update)
+        study = study_imbalance(run, sampling, analyses, soap, status.update, parallel)
         status.update("drawing")
         page = write_study(study, draft)
     print(*headlines(study), *study.notes, f"Results are in {folder}; start with {page.name}", sep="\n")

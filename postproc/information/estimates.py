@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from waterprint.errors import WaterprintError
+from waterprint.uncertainty import mean_with_error
 
 from .checks import checked_tables
 from .delta import between, floor_of
@@ -71,5 +72,5 @@ def estimate(source: Series, target: Series) -> Estimate:
     near points are often each other's neighbours.
     """
     blocks = [between(*pair) for pair in zip(source.blocks, target.blocks, strict=True)]
-    error = float(np.std(blocks, ddof=1) / np.sqrt(BLOCKS))
+    error = float(mean_with_error(blocks).rough_error)
     return Estimate(between(source.whole, target.whole), error, target.floor)

@@ -10,20 +10,12 @@ from matplotlib.ticker import MaxNLocator
 from pandas import DataFrame
 
 from waterprint.arrays import Floats
+from waterprint.descriptors.choices import choose
+from waterprint.descriptors.registry import built_in
 from waterprint.descriptors.soap import Soap
 
-from ..plotting import COLOURS, COLUMN_WIDTH, PAGE_WIDTH, new_figure, new_panels
+from ..plotting import COLOURS, COLUMN_WIDTH, PAGE_WIDTH, literal, new_figure, new_panels, symbol_of
 
-SYMBOLS = {
-    "q_tet": r"$q_\mathrm{tet}$",
-    "s_k": "$S_k$",
-    "lsi": "LSI",
-    "d5": "$d_5$",
-    "cn": "CN",
-    "n_hb": r"$N_\mathrm{HB}$",
-    "rho_voro": r"$\rho_\mathrm{voro}$",
-    "d_ice": r"$d_\mathrm{ice}$",
-}
 SETTINGS = {"sigma": "σ (Å)", "r_cut": r"$r_\mathrm{cut}$ (Å)", "n_max": r"$n_\max$", "l_max": r"$l_\max$"}
 TEXT = 8.5  # points
 MARKERS = "os^D"
@@ -31,7 +23,9 @@ KEY: dict[str, Any] = {"seen": "-", "unseen": "--", "floor": ":"}
 
 
 def symbol(name: str) -> str:
-    return SYMBOLS.get(name, name)
+    """Of a built-in order parameter. Any other name, such as a layer's, stands as it is."""
+    is_known = name in built_in() and (column := choose(name)[0].column).is_order_parameter
+    return symbol_of(column) if is_known else literal(name)
 
 
 def pairs_figure(table: DataFrame) -> Figure:

@@ -1,6 +1,7 @@
 """Fetches the SOAP vectors and the structures of sampled environments."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from waterprint.arrays import Floats
 from waterprint.descriptors.evaluation import Evaluation
 from waterprint.descriptors.soap import Soap
 from waterprint.errors import WaterprintError
+from waterprint.parallel.frames import Parallel, map_frames
 from waterprint.store.run import Run
 from waterprint.system.neighbours import Surroundings
 
@@ -48,9 +50,15 @@ def soap_of(sample: Sample, environments: Environments, soap: Soap | None = None
         raise WaterprintError(
             f"{run.path} holds neither these SOAP vectors nor positions to compute them from"
         )
-    return _by_frame(
-        environments, lambda index, columns: settings(run.frame(index), run.rows_in(index)[columns])
+    frames = np.unique(environments.frames).tolist()
+    jobs = ((run.frame(k), run.rows_in(k)[environments.columns[environments.frames == k]]) for k in frames)
+    # Progress is the study's to show.
+    parallel = replace(sample.parallel or Parallel(workers=1), progress=False)
+    vectors = map_frames(
+        lambda job: settings.vectors(Surroundings(job[0]), job[1]), jobs, parallel, total=len(frames)
     )
+    with closing(vectors):
+        return _by_frame(environments, lambda *_: next(vectors))
 
 
 def remeasured(sample: Sample, environments: Environments, soap: Soap) -> Environments:

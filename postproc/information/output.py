@@ -10,15 +10,12 @@ from pandas import DataFrame, concat
 
 from waterprint.arrays import Floats
 from waterprint.outputs import output_folder
-from waterprint.tables import write_csv
 
-from ..page import with_figures_saved, write_page
+from ..page import Page
 from .gather import oxygens_of
 from .sampling import Sample
 from .sections import study_sections
 from .study import Study
-
-PAGE = "imbalance.html"
 
 
 def save_study(study: Study, folder: str | PathLike[str]) -> Path:
@@ -44,14 +41,24 @@ def save_study(study: Study, folder: str | PathLike[str]) -> Path:
         return Path(folder, write_study(study, draft).name)
 
 
+def study_page(study: Study) -> Page:
+    tables = study.tables | {"sample": _sample_table(study.sample)}
+    sheets = {
+        name: table.astype(object).where(table.notna(), "").to_dict("list") for name, table in tables.items()
+    }
+    return Page(
+        "imbalance",
+        f"Information Imbalance of {study.sample.run.path.name}",
+        "",
+        study_sections(study),
+        sheets,
+    )
+
+
 def write_study(study: Study, folder: Path) -> Path:
-    for name, table in (study.tables | {"sample": _sample_table(study.sample)}).items():
-        write_csv(folder / f"{name}.csv", table.astype(object).where(table.notna(), "").to_dict("list"))
     if study.structures is not None:
         write(folder / "extremes.xyz", _as_atoms(study.tables["extremes"], study.structures), format="extxyz")
-    sections = with_figures_saved(study_sections(study), folder)
-    write_page(folder / PAGE, f"Information Imbalance of {study.sample.run.path.name}", sections)
-    return folder / PAGE
+    return study.page.write(folder)
 
 
 def _sample_table(sample: Sample) -> DataFrame:

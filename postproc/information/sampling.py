@@ -7,12 +7,15 @@ import numpy as np
 
 from waterprint.arrays import Flags, Floats, spread
 from waterprint.descriptors.choices import choose
-from waterprint.descriptors.families.surface import LAYERS
 from waterprint.errors import WaterprintError
+from waterprint.parallel.frames import Parallel
 from waterprint.store.run import Run
 
+from ..phases import SPLIT
 from .estimates import BLOCKS, FEWEST_FOR_ERROR
-from .settings import BULK, Sampling
+from .memory import correlation_time
+from .regions import NAMES, Regions
+from .settings import Sampling
 from .space import Rows
 
 USUAL_N = 5000
@@ -54,6 +57,8 @@ class Sample:
     layers: dict[str, Environments]
     stored_soap: bool
     notes: list[str]  # what was left out, and what limits the result
+    gap: float = 0.0  # ps
+    parallel: Parallel | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,24 +114,39 @@ def sample_environments(
     stored = run.soap is not None and (sampling.stored_soap or not run.has_positions)
     sampling = replace(sampling, descriptors=_order_parameters(run, sampling.descriptors), stored_soap=stored)
     wanted = 2 * (sampling.n or usual_n)
-    draws = _draw_enough(run, sampling, (soap_centres or run.settings.soap.centres) == "molecule", wanted)
+    regions, notes = Regions.of(run), []
+    if sampling.gap is None:
+        gap, has_decayed = correlation_time(run, list(sampling.descriptors or ()), regions, _times(run))
+        sampling = replace(sampling, gap=gap)
+        if not has_decayed and len(run) > 1:
+            notes.append("The molecules keep their order for the whole run, so each is used only once.")
+    is_whole = (soap_centres or run.settings.soap.centres) == "molecule"
+    draws = _draw_enough(run, sampling, is_whole, wanted, regions)
 
     needed = 2 * (sampling.n or FEWEST_FOR_ERROR)
     usable = [layer for layer in _populated(draws, sampling) if draws[layer].found >= 2 * FEWEST_FOR_ERROR]
     fullest = max(draws, key=lambda layer: (draws[layer].found, layer))
-    for layer in sorted(sampling.layers or usable or [fullest]):
+    for layer in sorted(draws if sampling.layers else usable or [fullest]):
         if draws[layer].found < needed:
             raise WaterprintError(_too_few(run, sampling, layer, draws[layer], needed))
-    notes = []
+    notes += [SPLIT] * regions.is_split
     for layer, draw in draws.items():
-        name = LAYERS[layer].capitalize()
+        name = NAMES[layer].capitalize()
         if draw.undefined:
             notes.append(f"{name}: passed over {draw.undefined} environment(s) with an undefined value.")
         if draw.found and layer not in usable:
             notes.append(f"{name} is left out, with only {draw.found} environments.")
     n = min(len(draws[layer].kept) for layer in usable) // 2
-    layers = {LAYERS[layer]: _halved(draws[layer].kept[: 2 * n]) for layer in usable}
-    return Sample(run, list(sampling.descriptors or ()), n, layers, stored, notes + _notes_on_time(run))
+    layers = {NAMES[layer]: _halved(draws[layer].kept[: 2 * n]) for layer in usable}
+    return Sample(
+        run,
+        list(sampling.descriptors or ()),
+        n,
+        layers,
+        stored,
+        notes + _notes_on_time(run),
+        sampling.gap or 0.0,
+    )
 
 
 def _order_parameters(run: Run, asked: Sequence[str] | None) -> list[str]:
@@ -151,31 +171,32 @@ def _populated(draws: dict[int, _Draw], sampling: Sampling) -> list[int]:
     return [layer for layer, draw in draws.items() if sampling.layers or draw.found >= least]
 
 
-def _draw_enough(run: Run, sampling: Sampling, whole: bool, wanted: int) -> dict[int, _Draw]:
+def _draw_enough(
+    run: Run, sampling: Sampling, whole: bool, wanted: int, regions: Regions
+) -> dict[int, _Draw]:
     """Read few frames of a long run, and more only if a layer falls short."""
     per_frame = run.header.sample_size if sampling.stored_soap else run.width
     frames = min(max(20 * wanted // per_frame, 2 * BLOCKS), 400, len(run))
-    layered = _has_surface(run)
-    draws = _draw(run, sampling, whole, wanted, frames, layered)
+    draws = _draw(run, sampling, whole, wanted, frames, regions)
     thinnest = max(min(draws[layer].found for layer in _populated(draws, sampling)), 1)
-    exhausted = not sampling.stored_soap and np.ptp(_times(run)) < frames * sampling.gap
+    exhausted = not sampling.stored_soap and np.ptp(_times(run)) < frames * (sampling.gap or 0)
     if thinnest >= wanted or frames == len(run) or exhausted:
         return draws
     return _draw(
-        run, sampling, whole, wanted, min(2 * frames * wanted // thinnest, MOST_FRAMES, len(run)), layered
+        run, sampling, whole, wanted, min(2 * frames * wanted // thinnest, MOST_FRAMES, len(run)), regions
     )
 
 
 def _draw(
-    run: Run, sampling: Sampling, whole: bool, wanted: int, frames: int, layered: bool
+    run: Run, sampling: Sampling, whole: bool, wanted: int, frames: int, regions: Regions
 ) -> dict[int, _Draw]:
     random, names = np.random.default_rng(sampling.seed), list(sampling.descriptors or ())
     visited = spread(len(run), frames)
-    times, gap = _times(run)[visited], sampling.gap * (1 - 1e-6)
+    times, gap = _times(run)[visited], (sampling.gap or 0) * (1 - 1e-6)
     # Molecules take turns, so that every frame gives some.
     free_from = random.choice(times[times <= times[0] + gap], run.width)
     nothing = _Draw(np.empty(0), Environments(visited[:0], visited[:0], np.empty((0, len(names)))))
-    draws = dict.fromkeys(sorted(sampling.layers or range(1, BULK + 1)), nothing)
+    draws = dict.fromkeys(regions.within(sampling.layers), nothing)
     soap = run.soap if sampling.stored_soap else None
     for index, time in zip(visited.tolist(), times, strict=True):
         columns = np.arange(run.width) if soap is None else soap.columns[index]
@@ -184,8 +205,7 @@ def _draw(
         due &= run.selected[index][columns]
         if not len(columns := columns[due]):
             continue
-        table = _values(run, index, columns, [*names, "layer"] if layered else names)
-        values, layers = table[:, : len(names)], table[:, -1] if layered else np.full(len(columns), BULK)
+        values, layers = regions.values(run, index, columns, names)
         defined = np.isfinite(values).all(axis=1)
         if soap is not None:
             defined &= np.isfinite(soap.vectors[index][due, 0])
@@ -201,20 +221,6 @@ def _draw(
 
 def _holds_two_hydrogens(run: Run, index: int, columns: Rows) -> Flags:
     return np.diff(run.frame(index).hydrogens.start)[run.rows_in(index)[columns]] == 2
-
-
-def _values(run: Run, index: int, columns: Rows, names: list[str]) -> Floats:
-    """As stored, or else computed from the positions."""
-    values = run.values(index, names, columns)
-    return np.column_stack([values[name] for name in names]).astype(float)
-
-
-def _has_surface(run: Run) -> bool:
-    """Whether layers need telling apart. A few frames decide, where they would have to be computed."""
-    if "layer" in run or not run.has_positions:
-        return "layer" in run
-    probes = spread(len(run), 5).tolist()
-    return any((run["layer"][index] < BULK).any() for index in probes)
 
 
 def _halved(drawn: Environments) -> Environments:
@@ -247,11 +253,15 @@ def _too_few(run: Run, sampling: Sampling, layer: int, draw: _Draw, needed: int)
     among += " with a stored SOAP vector" if sampling.stored_soap else ""
     among += f" (and {draw.undefined} with an undefined value)" if draw.undefined else ""
     if count >= 2 * FEWEST_FOR_ERROR:
-        cure = f"Set n to at most {count // 2}, or run for longer"
+        cure = f"Set n to at most {count // 2}, or a shorter gap, or run for longer"
     else:
-        cure = "Run for longer" if count else "Check the layers, the descriptors and the selection"
+        cure = (
+            "Run for longer, or set a shorter gap"
+            if count
+            else "Check the layers, the descriptors and the selection"
+        )
     cure += "" if _is_timed(run) else f". {UNTIMED[:-1]}"
     return (
-        f"too few environments in {LAYERS[layer]}: using a molecule at most every {sampling.gap:g} ps, the "
+        f"too few environments in {NAMES[layer]}: using a molecule at most every {sampling.gap:.3g} ps, the "
         f"run gives {count}{among}, and {needed} are needed, half of them to stay unseen. {cure}"
     )

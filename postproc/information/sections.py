@@ -6,7 +6,6 @@ from typing import Any
 
 from pandas import DataFrame
 
-from waterprint.errors import DamagedError, WaterprintError
 from waterprint.store.run import Run
 
 from ..page import Section
@@ -20,20 +19,16 @@ TITLE = "Information Imbalance"
 REPORT_ENVIRONMENTS = 1000  # in each layer, which keeps the report to seconds
 
 
-def sections(run: Run) -> list[Section]:
+def quick_study(run: Run) -> Study:
     """The quick analyses, for `waterprint report`."""
-    try:
-        sample = sample_environments(run, usual_n=REPORT_ENVIRONMENTS)
-        obstacles = {name: obstacle(name, sample) for name in ("pairs", "to_soap")}
-        possible = [name for name, why in obstacles.items() if not why]
-        study = study_sample(sample, Analyses(only=possible or list(obstacles)))
-    except DamagedError:
-        raise
-    except WaterprintError as error:
-        return [Section(TITLE, f"Not computed: {error}.")]
+    sample = sample_environments(run, usual_n=REPORT_ENVIRONMENTS)
+    obstacles = {name: obstacle(name, sample) for name in ("pairs", "to_soap")}
+    possible = [name for name, why in obstacles.items() if not why]
+    study = study_sample(sample, Analyses(only=possible or list(obstacles)))
     notes = [f"One analysis is left out: {why}." for why in obstacles.values() if why]
-    notes.append("The command waterprint imbalance runs the whole study.")
-    return list(study_sections(replace(study, notes=study.notes + notes)).values())
+    return replace(
+        study, notes=[*study.notes, *notes, "The command waterprint imbalance runs the whole study."]
+    )
 
 
 def study_sections(study: Study) -> dict[str, Section]:
@@ -89,8 +84,9 @@ def _overview(study: Study) -> Section:
     text = (
         "Δ(A → B) asks whether environments that are nearest in A are also near in B: it is about 0 if A "
         "predicts B, and about 1 if A says nothing about B. Ties in B set a floor under it. Δ depends on the "
-        f"sample's size, here N = {sample.n}{origin}. Errors are standard errors over blocks of time. "
-        "Unseen values come from as many other environments, which took no part in a selection."
+        f"sample's size, here N = {sample.n}{origin}, with {sample.gap:.3g} ps or more between two uses of a "
+        "molecule. Errors are standard errors over blocks of time. "
+        "Held-out (“unseen”) values come from as many other environments, which took no part in a selection."
     )
     if study.tables.keys() - {"pairs"}:
         text += (

@@ -30,7 +30,7 @@ class Sampling:
     descriptors
         Order parameters, such as q6 or mine.py:d7. By default the stored ones; others are computed.
     gap
-        Least time in ps between two uses of one molecule.
+        Least time in ps between two uses of one molecule. By default, the run's own correlation time.
     seed
         Seed of the draw.
     stored_soap
@@ -40,7 +40,7 @@ class Sampling:
     n: int | None = bounded(None, FEWEST_FOR_ERROR, MOST_TABULATED)
     layers: Sequence[int] | None = None
     descriptors: Annotated[Sequence[str] | None, Parameter(alias="-d")] = None
-    gap: float = bounded(0.5, 0.0, 1e9)
+    gap: float | None = bounded(None, 0.0, 1e9)
     seed: int = bounded(0, 0, 2**32)
     stored_soap: bool = False
 

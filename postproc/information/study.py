@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import groupby, product
 from operator import itemgetter
@@ -14,8 +14,10 @@ from pandas import DataFrame
 from waterprint.arrays import Floats
 from waterprint.descriptors.soap import Soap
 from waterprint.errors import WaterprintError
+from waterprint.parallel.frames import Parallel
 from waterprint.store.run import Run
 
+from ..results import Result
 from . import analyses
 from .analyses import Features, Row
 from .clusters import isolated_soap
@@ -36,13 +38,15 @@ MOST_IN_SUBSETS = 10
 Tables = Iterator[tuple[str, Iterable[Row]]]
 
 
-@dataclass(frozen=True, eq=False)
-class Study:
+@dataclass(frozen=True, eq=False, repr=False)
+class Study(Result):
     """The outcome of `study_imbalance`."""
+
+    drawn_by = "information.output:study_page"
 
     sample: Sample
     soap: Soap
-    tables: dict[str, DataFrame]
+    tables: dict[str, DataFrame] = field()  # not the inherited property
     structures: Floats | None  # the two clusters behind each row of tables["extremes"]
     notes: list[str]
 
@@ -53,6 +57,7 @@ def study_imbalance(
     wanted: Analyses | None = None,
     soap: Soap | None = None,
     progress: Callable[[str], object] = lambda _: None,
+    parallel: Parallel | None = None,
 ) -> Study:
     """Find which order parameters and SOAP components carry the same information, in each layer of a run.
 
@@ -69,6 +74,8 @@ def study_imbalance(
         By default the run's settings.
     progress : callable, optional
         Takes the name of each stage as it begins.
+    parallel : Parallel, optional
+        Where SOAP vectors are computed. The ranking runs in this process, on threads.
 
     Returns
     -------
@@ -86,9 +93,8 @@ def study_imbalance(
             f"{run.path} holds no positions, so SOAP cannot be recomputed at other settings"
         )
     progress("sampling")
-    return study_sample(
-        sample_environments(run, sampling, soap.centres), wanted or Analyses(), soap, progress
-    )
+    sample = replace(sample_environments(run, sampling, soap.centres), parallel=parallel)
+    return study_sample(sample, wanted or Analyses(), soap, progress)
 
 
 def study_sample(

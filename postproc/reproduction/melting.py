@@ -22,7 +22,7 @@ def melting_part(scale: Scale) -> Part:
         "Melting points",
         f"Ice Ih beside its liquid at constant enthalpy, {scale.coexistence_beads} beads: "
         f"{scale.coexistence.duration:g} ps after {scale.coexistence.equilibration:g} ps. Each starts below "
-        "its melting point, and mW also from above. Errors are standard errors.",
+        "its melting point, and mW also from above. Errors are standard errors, and rough for a short run.",
         list(jobs.values()),
         lambda folder: _claims(folder, jobs),
         lambda folder: {"Against the tetrahedrality": [_figure(folder, scale)]},

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 from pandas import DataFrame, read_csv
 
+from waterprint.uncertainty import mean_with_error
+
 from ..topology import ImageSeries
-from ..topology.blocks import error_of_mean
 from . import runs
 from .jobs import Job
 from .parts import Claim, Part, listed, plus_minus
@@ -200,7 +201,7 @@ def _mean_persistence(path: Path) -> str:
     series = ImageSeries.load(path)
     images = series.images(2)
     means = images.reshape(len(images), -1) @ series.settings.pixel_centres(2)["persistence"]
-    return plus_minus(means.mean(), float(error_of_mean(means)), digits=4)
+    return plus_minus(means.mean(), mean_with_error(means).rough_error, digits=4)
 
 
 def _series_claims(compared: Compared) -> Iterator[Claim]:

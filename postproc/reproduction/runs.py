@@ -46,9 +46,9 @@ def liquid(scale: Scale, lambda_: float) -> Job:
 
 
 def average(folder: Path, run: Job, name: str) -> tuple[float, float]:
-    """A mean that the simulation reported, and its error."""
+    """A mean that the simulation reported, and its error, which is rough if the run is short."""
     row = read_csv(folder / run.output / "run.csv", index_col="name").loc[name]
-    return row["mean"], row["error"]
+    return row["mean"], row.get("rough_error", row["error"])
 
 
 def frames_in(times: Times) -> int:

@@ -14,6 +14,7 @@ from .scales import Scale
 
 TENSIONS = {"TIP4P/2005": "67.98 ± 0.74", "TIP3P": "47.29 ± 0.40"}  # the paper's, in mN/m
 PLACES = {"bulk": "bulk", "layer 1": "surface"}
+GAP = 0.5  # ps between two uses of a molecule; the scales' lengths are planned for it
 LEVEL = 0.02  # a curve has levelled off once it is this near its least value
 SELECTION_SECONDS = 14  # for 20 of 4410 components, on 5000 environments
 
@@ -34,7 +35,7 @@ def slab_part(scale: Scale, model: str) -> Part:
     file, stem = f"{slab.output}/run.h5md", f"results/{Path(slab.output).name}"
 
     def study(name: str, selections: int, words: str) -> Job:
-        sample = ["--n", scale.environments, "--components", scale.components]
+        sample = ["--n", scale.environments, "--components", scale.components, "--gap", GAP]
         seconds = 10 + SELECTION_SECONDS * selections * (scale.environments / 5000) ** 2
         return Job(f"{stem}-{name}", ["imbalance", file, *sample, *words.split()], seconds, 10, [slab], 8)
 

@@ -9,7 +9,7 @@ from waterprint.outputs import output_file, working_folder
 from waterprint.parallel.threads import thread_count
 from waterprint.tables import by_column, write_csv
 
-from ..page import Section, write_page
+from ..page import Page, Section
 from .jobs import Job, remaining, run_jobs, time_to_end
 from .melting import melting_part
 from .networks import network_parts
@@ -79,4 +79,7 @@ def _write_results(parts: Sequence[Part], folder: Path, scale: Scale) -> None:
         rows += [(part.title, *claim, part.runs) for claim in claims]
     with output_file(folder / CLAIMS) as table, output_file(folder / PAGE) as page:
         write_csv(table, by_column(["part", *headings, "runs"], rows))
-        write_page(page, f"Two papers, reproduced at the {scale.name} scale", sections, PAPERS)
+        title = f"Two papers, reproduced at the {scale.name} scale"
+        Page(
+            "reproduction", title, PAPERS, {str(place): own for place, own in enumerate(sections)}
+        ).write_html(page)

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from waterprint.arrays import Flags, Floats
 
-from .blocks import BLOCKS, block_of_frames
+BLOCKS = 5  # of time. Neighbouring frames are correlated, so training and test keep to different ones
 
 FEWEST_FRAMES = 2 * BLOCKS
 # The SVM's C, for features scaled to a total variance of 1.
@@ -55,7 +55,7 @@ def score_runs(features: Sequence[Floats]) -> Score:
 
 def split_in_time(frames: int, block: int) -> tuple[Flags, Flags]:
     """Which frames train and which test. The blocks next to the test block resemble it, and do neither."""
-    blocks = block_of_frames(frames)
+    blocks = np.arange(frames) * BLOCKS // frames
     return np.abs(blocks - block) > 1, blocks == block
 
 

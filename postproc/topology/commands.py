@@ -1,19 +1,24 @@
-"""`waterprint persistence` and `waterprint compare`."""
+"""`waterprint persistence`, and the images that `waterprint compare` needs."""
 
 import os
-from contextlib import ExitStack
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from waterprint.commands.options import Output, Part, Start, Stop, Stride, Where, Words
+from waterprint.commands.options import WHOLE, Output, Scope, Words
 from waterprint.errors import WaterprintError
 from waterprint.outputs import output_folder
 from waterprint.parallel.frames import Parallel
 
 from .settings import DEFAULTS, TopologySettings
+
+if TYPE_CHECKING:
+    from waterprint.store.run import Run
+
+    from .series import ImageSeries
 
 Settings = Annotated[TopologySettings | None, Parameter(name="*", group="Diagrams and images")]
 
@@ -22,15 +27,11 @@ def persistence(
     run: Path,
     *,
     output: Output = None,
-    where: Where = None,
-    part: Part = None,
-    start: Start = None,
-    stop: Stop = None,
-    stride: Stride = 1,
     keep: Path | None = None,
     shell: float | None = None,
     solute: Words = (),
     bulk: Path | None = None,
+    scope: Scope = WHOLE,
     settings: Settings = None,
     parallel: Parallel | None = None,
 ) -> None:
@@ -51,114 +52,59 @@ def persistence(
     bulk
         A run of pure water to cut those regions from. By default they come from far away in the same cell.
     """
-    from waterprint.api import opening
-
     if shell is None and (solute or bulk):
         raise WaterprintError("--solute and --bulk describe a shell: give its radius with --shell")
-    settings, frames = settings or DEFAULTS, slice(start, stop, stride)
+    settings = settings or DEFAULTS
     output = output or run.with_name(f"{run.stem}-{'persistence' if shell is None else 'shell'}")
     inputs = [path for path in (run, keep, bulk) if path]
     with (
-        opening.open(run, where, part=part).require_chosen_part() as opened,
+        scope.pooled(run) as opened,
         output_folder(output, "persistence", inputs) as draft,
     ):
-        from .output import PAGE, write_comparison, write_persistence
+        from .output import IMAGES, persistence_page
         from .runs import run_diagrams, run_images
 
         keep = keep or _default_archive(run, output)
         if shell is None:
-            series = run_images(opened, settings, frames=frames, keep=keep, parallel=parallel)
-            first = next(
-                run_diagrams(opened, settings, frames=frames, keep=keep, parallel=Parallel(workers=1))
+            series = run_images(opened, settings, keep=keep, parallel=parallel)
+            page = persistence_page(
+                series, next(run_diagrams(opened, settings, keep=keep, parallel=Parallel(workers=1)))
             )
-            write_persistence(series, first, draft)
+            series.save(draft / IMAGES)
         else:
             from .compare import compare_runs
             from .shell import shell_images
 
             around, regions = shell_images(
-                opened,
-                shell,
-                settings,
-                solute=solute or None,
-                bulk=bulk,
-                frames=frames,
-                keep=keep,
-                parallel=parallel,
+                opened, shell, settings, solute=solute or None, bulk=bulk, keep=keep, parallel=parallel
             )
-            title = f"Water within {shell:g} Å of the solute in {run.name}"
-            write_comparison(compare_runs([regions, around]), title, draft)
-    print(f"Wrote {output / PAGE}, with its tables and figures.")
+            page = replace(
+                compare_runs([regions, around]).page,
+                title=f"Water within {shell:g} Å of the solute in {run.name}",
+            )
+        page.write(draft)
+    page.announce(output)
 
 
-def compare(
-    *runs: Path,
-    output: Output = None,
-    names: Words = (),
-    where: Where = None,
-    part: Part = None,
-    start: Start = None,
-    stop: Stop = None,
-    stride: Stride = 1,
-    keep: Path | None = None,
-    settings: Settings = None,
-    parallel: Parallel | None = None,
-) -> None:
-    """Compare runs of any sizes by the topology of their networks.
-
-    Parameters
-    ----------
-    runs
-        Two or more .h5md files, or images.npz files from `waterprint persistence`.
-    output
-        The folder for tables, figures and the page. By default, comparison.
-    names
-        A name for each run. By default they come from the files.
-    keep
-        The file that keeps the diagrams. By default each run has its own, RUN.diagrams.
-    """
-    from waterprint.api import opening
-
+def images_of_runs(
+    named: Mapping[str, Path],
+    sources: "Mapping[Path, Run | ImageSeries]",
+    settings: TopologySettings,
+    keep: Path | None,
+    output: Path,
+    parallel: Parallel | None,
+) -> "list[ImageSeries]":
     from .runs import run_images
-    from .series import ImageSeries, check_run_count, check_same_settings
+    from .series import ImageSeries
 
-    check_run_count(len(runs))
-    if names and not len(names) == len(set(names)) == len(runs):
-        raise WaterprintError(f"--names needs {len(runs)} different names, one for each run")
-    output, frames = output or Path("comparison"), slice(start, stop, stride)
-    # Everything is opened and checked before the first long computation.
-    saved = {path: ImageSeries.load(path) for path in runs if path.suffix == ".npz"}
-    if saved and (where or frames != slice(None, None, 1)):
-        raise WaterprintError(
-            "--where, --start, --stop and --stride cannot change saved images: give the .h5md files, or pass "
-            "those options to `waterprint persistence`"
+    return [
+        replace(source, name=name)
+        if isinstance(source := sources[path], ImageSeries)
+        else run_images(
+            source, settings, name=name, keep=keep or _default_archive(path, output), parallel=parallel
         )
-    with ExitStack() as stack:
-        opened = {
-            path: stack.enter_context(opening.open(path, where, part=part).require_chosen_part())
-            for path in runs
-            if path not in saved
-        }
-        asked = [("this command", settings or DEFAULTS)] if opened or settings else []
-        check_same_settings([(str(path), images.settings) for path, images in saved.items()] + asked)
-        draft = stack.enter_context(output_folder(output, "compare", [*runs, keep or runs[0]]))
-
-        def images(path: Path, name: str) -> ImageSeries:
-            if path in saved:
-                return replace(saved[path], name=name)
-            archive = keep or _default_archive(path, output)
-            return run_images(
-                opened[path], settings or DEFAULTS, frames=frames, name=name, keep=archive, parallel=parallel
-            )
-
-        stems = [saved[path].name if path in saved else path.stem for path in runs]
-        series = list(map(images, runs, names or _distinct_names(stems, runs)))
-
-        from .compare import compare_runs
-        from .output import PAGE, write_comparison
-
-        write_comparison(compare_runs(series), "Water networks compared", draft)
-    print(f"Wrote {output / PAGE}, with its tables and figures.")
+        for name, path in named.items()
+    ]
 
 
 def _default_archive(run: Path, output: Path) -> Path:
@@ -166,12 +112,3 @@ def _default_archive(run: Path, output: Path) -> Path:
     beside = run.with_name(f"{run.stem}.diagrams")
     writable = os.access(run.parent, os.W_OK) and (not beside.exists() or os.access(beside, os.W_OK))
     return beside if writable else output / beside.name
-
-
-def _distinct_names(stems: list[str], paths: tuple[Path, ...]) -> list[str]:
-    """The runs' names, or where they clash their folders', or both, or at last their places in the list."""
-    folders = [path.absolute().parent.name for path in paths]
-    for names in (stems, folders, [f"{folder}/{stem}" for folder, stem in zip(folders, stems, strict=True)]):
-        if len(set(names)) == len(names):
-            return names
-    return [f"{stem} ({place})" for place, stem in enumerate(stems, 1)]

@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from waterprint.arrays import Floats
 from waterprint.errors import WaterprintError
 
-from .blocks import error_of_mean
+from ..results import Result
 from .classify import FEWEST_FRAMES, Score, hyperplane, memory, score_runs
 from .rips import DEGREES
 from .series import ImageSeries, check_run_count, check_same_settings
@@ -65,8 +65,10 @@ class DegreeComparison:
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(Result):
     """The result of `compare_runs`. `degrees` lacks a degree in which some run has no image."""
+
+    drawn_by = "topology.output:comparison_page"
 
     series: list[ImageSeries]
     degrees: dict[int, DegreeComparison]
@@ -191,7 +193,7 @@ def _compare_degree(series: Sequence[ImageSeries], degree: int) -> DegreeCompari
     l1npis = [run.images(degree) for run in series]
     means = np.array([run.mean(degree) for run in series])
     flat = means.reshape(len(means), -1)
-    errors = np.array([error_of_mean(images).ravel() for images in l1npis])
+    errors = np.array([run.error(degree).rough_error.ravel() for run in series])
     spreads = [np.abs(images - mean).sum() / len(images) for images, mean in zip(l1npis, means, strict=True)]
     return DegreeComparison(
         means=means,

@@ -1,13 +1,10 @@
-"""Writes what the commands found: tables, figures, a page, and a summary on the terminal."""
+"""The pages of a run's images, and of a comparison."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from waterprint.errors import WaterprintError
-from waterprint.tables import print_table, write_csv
 
-from ..page import Section, with_figures_saved, write_page
+from ..page import Page
 from . import tables
 from .rips import Diagrams
 from .sections import comparison_sections, diagram_section, mean_section
@@ -17,26 +14,23 @@ from .settings import TopologySettings
 if TYPE_CHECKING:
     from .compare import Comparison
 
-PAGE, IMAGES = "topology.html", "images.npz"
-MOST_ROWS_PRINTED = 20
+IMAGES = "images.npz"
 
 
-def write_persistence(series: ImageSeries, first: Diagrams, folder: Path) -> None:
+def persistence_page(series: ImageSeries, first: Diagrams | None = None) -> Page:
     """`first` is the diagrams of the first frame."""
     if not series.degrees:
         raise WaterprintError(f"{series.name}: {series.why_undefined(0)}")
-    parts = {
-        "l1npi": mean_section(series),
-        "diagrams": diagram_section(first, series.steps[0], series.settings.threshold),
-    }
-    sheets = {"frames": tables.frame_table(series), "diagrams": tables.diagram_table(first)}
+    parts, sheets = {"l1npi": mean_section(series)}, {"frames": tables.frame_table(series)}
+    if first is not None:
+        parts["diagrams"] = diagram_section(first, series.steps[0], series.settings.threshold)
+        sheets["diagrams"] = tables.diagram_table(first)
     sheets |= {f"l1npi-degree-{degree}": tables.mean_table(series, degree) for degree in series.degrees}
-    series.save(folder / IMAGES)
     summary = f"{len(series)} frames of {series.waters.mean():.0f} waters. {_described(series.settings)}"
-    _write(folder, f"Persistence of {series.name}", summary, series.notes(), parts, sheets)
+    return Page("topology", f"Persistence of {series.name}", summary, parts, sheets, series.notes())
 
 
-def write_comparison(comparison: "Comparison", title: str, folder: Path) -> None:
+def comparison_page(comparison: "Comparison") -> Page:
     parts = comparison_sections(comparison)
     sheets = {
         "scores": tables.score_table(comparison),
@@ -47,29 +41,10 @@ def write_comparison(comparison: "Comparison", title: str, folder: Path) -> None
     sheets |= {
         f"images-degree-{degree}": tables.image_table(comparison, degree) for degree in comparison.degrees
     }
-    _write(folder, title, _described(comparison.series[0].settings), comparison.notes(), parts, sheets)
+    summary = _described(comparison.series[0].settings)
+    return Page("topology", "Water networks compared", summary, parts, sheets, comparison.notes())
 
 
 def _described(settings: TopologySettings) -> str:
     boundaries = "periodic" if settings.periodic else "open"
     return f"Oxygens are joined up to {settings.threshold:g} Å, with {boundaries} boundaries."
-
-
-def _write(
-    folder: Path,
-    title: str,
-    summary: str,
-    notes: Sequence[str],
-    parts: Mapping[str, Section],
-    sheets: Mapping[str, tables.Table],
-) -> None:
-    """The numbers come first, as the figures take seconds to save."""
-    print(summary, end="\n\n")
-    for part in parts.values():
-        if part.table and max(map(len, part.table.values())) <= MOST_ROWS_PRINTED:
-            print_table(part.table)
-    for note in notes:
-        print(note, flush=True)
-    for stem, sheet in sheets.items():
-        write_csv(folder / f"{stem}.csv", sheet)
-    write_page(folder / PAGE, title, with_figures_saved(parts, folder), summary)

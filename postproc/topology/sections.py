@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from waterprint.arrays import spread
-from waterprint.errors import DamagedError, WaterprintError
 from waterprint.parallel.frames import Parallel
 from waterprint.store.run import Run
 
@@ -22,20 +21,11 @@ REPORT_WATERS = 80_000
 REPORT_FRAMES = 60
 
 
-def sections(run: Run) -> list[Section]:
-    """The mean L1NPIs of a sample of the frames, for `waterprint report`; or why there are none."""
-    if not len(run):
-        return [Section(TITLE, "Not computed: the run has no frames yet.")]
-    count = min(max(REPORT_WATERS // run.width, 1), REPORT_FRAMES)
-    chosen = spread(len(run), count).tolist()
-    try:
-        clouds = run_clouds(run, chosen, periodic=True)
-        series = measure_clouds(clouds, run.steps[chosen], run.path.stem, parallel=Parallel(workers=1))
-    except DamagedError:
-        raise
-    except WaterprintError as error:
-        return [Section(TITLE, f"Not computed: {error}.")]
-    return [mean_section(series)]
+def sampled_images(run: Run, parallel: Parallel | None) -> ImageSeries:
+    """Of some frames spread over the run, for `waterprint report`."""
+    chosen = spread(len(run), min(max(REPORT_WATERS // max(run.width, 1), 1), REPORT_FRAMES)).tolist()
+    clouds = run_clouds(run, chosen, periodic=True)
+    return measure_clouds(clouds, run.steps[chosen], run.path.stem, parallel=parallel)
 
 
 def mean_section(series: ImageSeries) -> Section:
@@ -45,8 +35,9 @@ def mean_section(series: ImageSeries) -> Section:
         "Oxygens are joined as a distance grows. A loop or a void is born at the distance that closes it, "
         "and persists until the one that fills it in; degree 0 shows the distances at which separate pieces "
         f"merge. Each panel is the mean over {len(series)} frames of a persistence image scaled to sum to 1 "
-        "(an L1NPI), so systems of different sizes compare. Weight high in a panel means open, well-formed "
-        "rings or cages, as in ice; weight near the bottom means features that barely exist."
+        "(an L1NPI), so systems of different sizes compare. The higher in a panel, the longer a feature "
+        "persists, which is not the same as order: the voids of ice persist less than the liquid's. Order "
+        "shows as weight that gathers in a few sharp spots."
     )
     figure = figures.draw_means({degree: series.mean(degree) for degree in series.degrees}, series.settings)
     return Section(TITLE, " ".join([text, *series.notes()]), [figure], tables.summary_table(series))

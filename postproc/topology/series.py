@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from itertools import pairwise
+from os import PathLike
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -13,7 +14,9 @@ from numpy.typing import NDArray
 from waterprint.arrays import Flags, Floats
 from waterprint.errors import WaterprintError
 from waterprint.outputs import output_file
+from waterprint.uncertainty import Blocks, MeanWithError
 
+from ..results import Result
 from .images import MOST_WEIGHT_OUTSIDE, why_empty, why_outside
 from .rips import DEGREES
 from .settings import TopologySettings
@@ -25,7 +28,7 @@ Images = NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
-class ImageSeries:
+class ImageSeries(Result):
     """What was measured on each frame of a run. Every array has a row for each frame.
 
     Attributes
@@ -41,6 +44,8 @@ class ImageSeries:
     density : (frames,) array
         Waters in an Å³ of the cell.
     """
+
+    drawn_by = "topology.output:persistence_page"
 
     name: str
     settings: TopologySettings
@@ -81,6 +86,14 @@ class ImageSeries:
             raise WaterprintError(f"{self.name}: {reason}")
         return self.images(degree).mean(axis=0, dtype=float)
 
+    def error(self, degree: int = 1) -> MeanWithError:
+        """The same mean, with each pixel's error over time."""
+        images = self.images(degree)
+        blocks = Blocks(len(images))
+        for place, image in enumerate(images):
+            blocks.add(place, {"sum": image, "frames": 1})
+        return blocks.ratio("sum", "frames")
+
     def why_undefined(self, degree: int) -> str | None:
         """Why there is no mean L1NPI in this degree, or None if there is one."""
         return self.why_outside(degree) or (None if self.has_image(degree).any() else why_empty(degree))
@@ -117,13 +130,14 @@ class ImageSeries:
                 )
         return notes
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | PathLike[str]) -> Path:
         """Write a NumPy .npz file, which `load` and `waterprint compare` read."""
         header = {"format": FORMAT_VERSION, "name": self.name, "settings": asdict(self.settings)}
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         arrays |= {f"l1npi{degree}": self.l1npis[degree] for degree in DEGREES}
         with output_file(path) as draft, draft.open("wb") as file:
             np.savez(file, header=json.dumps(header, default=np.generic.item), **arrays)
+        return Path(path)
 
     @classmethod
     def load(cls, path: str | Path) -> "ImageSeries":

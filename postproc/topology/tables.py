@@ -8,7 +8,6 @@ import numpy as np
 
 from waterprint.tables import by_column
 
-from .blocks import error_of_mean
 from .rips import DEGREES, Diagrams
 from .series import FEATURES, ImageSeries
 
@@ -31,7 +30,7 @@ def frame_table(series: ImageSeries) -> Table:
 
 
 def mean_table(series: ImageSeries, degree: int) -> Table:
-    errors = error_of_mean(series.images(degree))
+    errors = series.error(degree).error
     return series.settings.pixel_centres(degree) | {
         "l1npi": series.mean(degree).ravel(),
         "error": errors.ravel(),

@@ -9,15 +9,13 @@ from typing import Annotated
 from cyclopts import Parameter
 from xopen import xopen
 
-from ..api import opening
-from ..bounds import chosen_frames
 from ..errors import WaterprintError
 from ..export.environments import chemiscope_text
 from ..export.extxyz import frame_text
 from ..export.table import csv_heading, csv_lines
 from ..outputs import output_file
 from ..parallel.frames import Parallel, map_frames
-from .options import Descriptors, Part, Start, Stop, Stride, Where
+from .options import WHOLE, Descriptors, Scope
 
 SUFFIXES = (".csv", ".xyz", ".extxyz", ".json")
 HERE = Parallel(workers=1)
@@ -28,15 +26,11 @@ def export(
     /,
     *,
     output: Annotated[Path, Parameter(alias="-o")],
-    where: Where = None,
-    part: Part = None,
     descriptors: Descriptors = (),
-    start: Start = None,
-    stop: Stop = None,
-    stride: Stride = 1,
     means: Annotated[bool, Parameter(negative=())] = False,
     sample: int = 500,
     seed: int = 0,
+    scope: Scope = WHOLE,
 ) -> None:
     """Write a run as a CSV table, as extended XYZ for OVITO, or as a chemiscope file.
 
@@ -59,14 +53,13 @@ def export(
         raise WaterprintError(
             f"{output} must end in {'.csv, for --means' if means else ' or '.join(SUFFIXES)}"
         )
-    opened = opening.open(run, where, part=part, descriptors=descriptors)
-    with opened.require_chosen_part(), output_file(output, [run]) as draft:
-        frames = chosen_frames(len(opened), slice(start, stop, stride))
+    with scope.pooled(run, descriptors) as opened, output_file(output, [run]) as draft:
+        frames = range(len(opened))
         texts: Iterable[str]
         if suffix == ".json":
             texts = [chemiscope_text(opened, frames, sample, seed)]
         elif means:
-            columns = opened.table(slice(start, stop, stride), means=True)
+            columns = opened.table(means=True)
             texts = [csv_heading(columns), csv_lines(columns)]
         elif suffix == ".csv":
             lines = map_frames(lambda k: csv_lines(opened.table(slice(k, k + 1))), frames, HERE)

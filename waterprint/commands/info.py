@@ -8,17 +8,16 @@ from ..store import files
 from ..store.parts import each_part, parts_of
 from ..store.summary import descriptor_table, facts
 from ..tables import print_table
-from .options import Descriptors, Part, Where
+from .options import WHOLE, Descriptors, Scope
 
 
 def info(
     path: Path,
     /,
     *,
-    where: Where = None,
-    part: Part = None,
     descriptors: Descriptors = (),
     settings: bool = False,
+    scope: Scope = WHOLE,
 ) -> None:
     """Summarise a run, and each part that it went on in.
 
@@ -29,8 +28,8 @@ def info(
     settings
         Also list every setting, and the source of any user's descriptor.
     """
-    for own in each_part(path, part):
-        with opening.open(path, where, part=own, descriptors=descriptors) as run:
+    for own in each_part(path, scope.part):
+        with opening.open(path, scope.where, part=own, descriptors=descriptors, frames=scope.frames) as run:
             listed = run.header.keywords() | dict(run.header.source) if settings else {}
             shown = ", ".join(str(path.with_name(file.path.name)) for file in run.files)
             lines, columns = {"File": shown} | facts(run) | listed, descriptor_table(run)

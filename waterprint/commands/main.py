@@ -29,13 +29,19 @@ COMMANDS = {
     ],
     "Analyses": [
         ("report", "postproc.report:report", "Write one self-contained HTML page about a run."),
+        ("structure", "postproc.structure.command:structure", "Compute g(r), S(q) and the O–O–O angles."),
+        ("profile", "postproc.profiles.command:profile", "Profile along an axis, a radius or a descriptor."),
+        (
+            "compare",
+            "postproc.comparison.command:compare",
+            "Compare runs' means, distributions, g(r) and topology.",
+        ),
         (
             "imbalance",
             "postproc.information.command:imbalance",
             "Find which descriptors carry the same information.",
         ),
         ("persistence", "postproc.topology.commands:persistence", "Compute a run's persistence images."),
-        ("compare", "postproc.topology.commands:compare", "Compare runs by the topology of their networks."),
         ("surface", "postproc.profiles.command:surface", "Profile a run against depth below its surface."),
         ("reproduce", "postproc.reproduction.command:reproduce", "Redo both papers, from an empty folder."),
     ],

@@ -38,7 +38,7 @@ class Column:
     Attributes
     ----------
     name, meaning, unit, symbol : str
-        `unit` is such as "Å" or "Å⁻³", and `symbol` as a paper would print it.
+        `unit` is such as "Å" or "Å⁻³", and `symbol` as a paper would print it, with _ before a subscript.
     classes : tuple of str
         What the values 0, 1, 2 and so on stand for, if they are labels.
     summary : {"mean", "sum", "largest", "share"}
@@ -85,7 +85,7 @@ class Column:
     @property
     def label(self) -> str:
         """The name and the unit, for an axis or a table."""
-        return f"{self.name} ({self.unit})" if self.unit else self.name
+        return f"{self.name} class" if self.classes else self.name + f" ({self.unit})" * bool(self.unit)
 
     @property
     def summary_label(self) -> str:

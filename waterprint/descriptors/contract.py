@@ -103,6 +103,9 @@ class Descriptor:
         Else the chain rule, as `pull_back` describes it.
     compare
         For a descriptor of change: takes what `compute` gave for the last frame, and for this one.
+    at_points
+        For a distance that any point has: gives it, from the environment and points in the rotated frame. A
+        profile then measures the volume of each bin, and so the density.
     defaults
         The place of each column that is computed by default, in that list.
     check
@@ -119,6 +122,7 @@ class Descriptor:
     differentiable: tuple[str, ...] = ()
     adjoints: Callable[..., Mapping[Any, Any]] | None = None
     compare: Callable[[Any, Any], Any] | None = None
+    at_points: Callable[[Any, Any], Any] | None = None
     defaults: tuple[tuple[str, int], ...] = ()
     check: Callable[[Any], object] | None = None
 
@@ -214,7 +218,7 @@ def descriptor(
     name : str, optional
         The column's name; by default, the function's.
     unit, symbol : str, optional
-        Such as "Å²" and "d₇". PLUMED converts a power of Å to its own unit of length.
+        Such as "Å²" and "d_7", where _ begins a subscript. PLUMED converts a power of Å to its own unit.
     classes : sequence of str, optional
         What the values 0, 1, 2 and so on stand for, if they are labels.
     summary : {"mean", "sum", "largest", "share"}

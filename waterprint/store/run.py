@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Flags, Floats, Indices
+from ..bounds import chosen_frames
 from ..descriptors.changes import States, keeps_state, with_changes
 from ..descriptors.choices import Choice, Named, choose, stored_choice
 from ..descriptors.columns import Column
@@ -28,6 +29,8 @@ from .header import Header
 from .joined import JoinedFiles
 from .lazy import LazyArray, by_frames
 from .parts import parts_of
+
+ALL_FRAMES = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,23 +66,38 @@ class Run:
         descriptors: Iterable[Named] | None = None,
         verify: bool = False,
         load: Loader | None = None,
+        frames: slice = ALL_FRAMES,
     ) -> None:
-        self.where, self.part, self._load = where, part, load
-        self._condition = None if where is None else Condition(where)
+        self.part, self._load, self._frames = part, load, frames
         self._files = JoinedFiles(Path(path), part, load, verify)
         self.path = self._files.first.path
+        if frames != ALL_FRAMES:
+            chosen_frames(len(self._files.steps), frames)
         self._opened_as = Path(path).absolute()
         self.settings, self.beads = self.header.plan.settings, self.header.beads
         self._stored = {column.name: column for column in self.header.columns}
         self._computed: dict[str, Choice] = {}
         self._evaluations: dict[int, Evaluation] = {}
         self.names = [self.column(named).name for named in descriptors or self._stored]
-        self._operands = {
-            word: self.column(word).name for word in (self._condition.words if self._condition else ())
-        }
+        self._select(where)
         for file in self._files.files:
             if file.loss:
                 warn(f"in {file.path}, {file.loss}. They are left out", stacklevel=3)
+
+    def narrowed(self, where: str | None = None, descriptors: Iterable[Named] | None = None) -> "Run":
+        """A view of the same open files, with a further condition or other descriptors."""
+        other = object.__new__(Run)
+        vars(other).update(vars(self), _computed=dict(self._computed), _evaluations={})
+        if descriptors is not None:
+            other.names = [other.column(named).name for named in descriptors]
+        if where:
+            other._select(f"({self.where}) and ({where})" if self.where else where)
+        return other
+
+    def _select(self, where: str | None) -> None:
+        self.where, self._condition = where, None if where is None else Condition(where)
+        words = self._condition.words if self._condition else ()
+        self._operands = {word: self.column(word).name for word in words}
 
     def refresh(self) -> None:
         """Take in the frames that a live writer has finished since."""
@@ -99,11 +117,11 @@ class Run:
 
     @property
     def steps(self) -> NDArray[np.int64]:
-        return self._files.steps
+        return self._files.steps[self._frames]
 
     @property
     def times(self) -> Floats:
-        return self._files.times
+        return self._files.times[self._frames]
 
     @property
     def width(self) -> int:
@@ -151,12 +169,20 @@ class Run:
         """Several descriptors of one frame, for some of its columns. Only those are computed."""
         found = {name: self[name][index][columns] for name in names if self.column(name).name in self}
         if choices := [self._computed[name] for name in names if name not in found]:
-            found |= self._compute(range(len(self))[index], choices, columns)
+            found |= self._compute(self._chosen[index], choices, columns)
         return {name: found[name] for name in names}
 
     def series(self, path: str) -> LazyArray:
         """Any dataset of the layout, over the frames."""
-        return self._files.series(path)
+        whole, chosen = self._files.series(path), self._chosen
+        if self._frames == ALL_FRAMES:
+            return whole
+
+        def read(key: tuple[Any, ...]) -> NDArray:
+            own = chosen[key[0]]
+            return whole[slice(own.start, own.stop, own.step) if isinstance(own, range) else own, *key[1:]]
+
+        return LazyArray((len(chosen), *whole.shape[1:]), whole.dtype, read)
 
     @property
     def final_step(self) -> int | None:
@@ -192,14 +218,11 @@ class Run:
 
     def rows_in(self, index: int) -> Indices:
         """Each column's row in what `describe` returns for one frame, or -1 if it is empty then."""
-        rows = self.atoms(index).rows[: self.width]
-        return (
-            np.pad(rows, (0, self.width - len(rows)), constant_values=-1) if len(rows) < self.width else rows
-        )
+        return self._rows(self._chosen[index])
 
     def atoms(self, index: int) -> StoredAtoms:
         """The ids, the elements and the water of one frame, which need no positions."""
-        return self._files.atoms(index)
+        return self._files.atoms(self._chosen[index])
 
     @property
     def selected(self) -> LazyArray:
@@ -226,7 +249,7 @@ class Run:
 
     def frame(self, index: int) -> Frame:
         """The atoms of one frame."""
-        return self._files.frame(index)
+        return self._files.frame(self._chosen[index])
 
     def frames(self) -> Iterator[Frame]:
         return map(self.frame, range(len(self)))
@@ -278,10 +301,16 @@ class Run:
 
     def __reduce__(self) -> Any:
         named = [self._computed.get(name, name) for name in self.names]
-        return Run, (self._opened_as, self.where, self.part, named, self._files.first.is_verified, self._load)
+        verify = self._files.first.is_verified
+        return Run, (self._opened_as, self.where, self.part, named, verify, self._load, self._frames)
 
     def __repr__(self) -> str:
         return f"<Run {self.path.name}: {len(self)} frames of {self.width} waters; {' '.join(self.names)}>"
+
+    @property
+    def _chosen(self) -> range:
+        """This run's frames among all that its files hold. `_rows` and `_compute` count the latter."""
+        return range(len(self._files.steps))[self._frames]
 
     def _summaries(self, named: Named, stored_at: Callable[[str], str], part: int) -> Floats:
         column = self.column(named)
@@ -293,12 +322,18 @@ class Run:
             chosen = (self.values(k, [column.name], self.selected[k])[column.name] for k in range(len(self)))
         return np.array([column.summarise(values)[part] for values in chosen], float)
 
+    def _rows(self, index: int) -> Indices:
+        rows = self._files.atoms(index).rows[: self.width]
+        if len(rows) == self.width:
+            return rows
+        return np.pad(rows, (0, self.width - len(rows)), constant_values=-1)
+
     def _compute(self, index: int, choices: list[Choice], columns: Any) -> dict[str, NDArray]:
-        rows = self.rows_in(index)[columns]
+        rows = self._rows(index)[columns]
         wanted, places = np.unique(rows[rows >= 0], return_inverse=True)
         before = None
         if keeps_state(choices) and self._files.follows(index):
-            earlier = self.rows_in(index - 1)
+            earlier = self._rows(index - 1)
             stateful = [choice for choice in choices if choice.descriptor.compare]
             before = self._states(index - 1, stateful, np.sort(earlier[earlier >= 0]))
         values = {}
@@ -311,7 +346,7 @@ class Run:
         """The last two frames' evaluations are kept, so that a selection and several columns share work."""
         if index not in self._evaluations:
             latest = dict([*self._evaluations.items()][-1:])
-            self._evaluations = latest | {index: Evaluation(self.frame(index), self.settings)}
+            self._evaluations = latest | {index: Evaluation(self._files.frame(index), self.settings)}
         evaluation = self._evaluations[index]
         evaluation.choices = choices
         return States(evaluation.around.frame.oxygen_ids(rows), evaluation.values(rows))

@@ -1,11 +1,16 @@
 """The facts about a run that `info`, `watch` and the report all show."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from ..arrays import Floats
 from ..descriptors.columns import Column
 from ..system.summary import cell_summary
 from ..tables import by_column
+from ..uncertainty import mean_with_error
 from . import layout
+from .plan import Plan
 from .run import Run
 
 STATES = {
@@ -22,6 +27,8 @@ def facts(run: Run) -> dict[str, str]:
         for name, value in header.plan.about.items()
     }
     lines |= {"State": STATES[run.state], "Frames": str(len(run)), "First frame": header.found}
+    if changes := changed_settings(run):
+        lines["Changed settings"] = ", ".join(f"{key} {text}" for key, text in changes.items())
     if losses := [file.loss for file in run.files if file.loss]:
         lines["Damage"] = "; ".join(losses)
     if header.fixed_atoms and run.width < len(header.fixed_atoms.water):
@@ -47,27 +54,52 @@ def facts(run: Run) -> dict[str, str]:
     return lines
 
 
-def descriptor_table(run: Run) -> dict[str, list[str]]:
-    """By columns: each descriptor's mean over the frames, and the range of the frames' values."""
+def changed_settings(run: Run) -> dict[str, str]:
+    """Those that differ from the defaults, by keyword."""
+    usual = Plan(()).fitted(run.beads).settings.keywords()
+    return {key: text for key, text in run.settings.keywords().items() if text != usual.get(key)}
+
+
+def meaning_in(run: Run, column: Column) -> str:
+    """What a descriptor means, with any of its settings that the run has changed."""
+    choice = run.choice(column.name)
+    own = (
+        {setting.name for setting in choice.descriptor.settings} - dict(choice.changes).keys()
+        if choice
+        else ()
+    )
+    changes = ", ".join(f"{key} {text}" for key, text in changed_settings(run).items() if key in own)
+    return column.meaning + f", with {changes}" * bool(changes)
+
+
+def descriptor_table(run: Run, means: Mapping[str, Floats] | None = None) -> dict[str, list[str]]:
+    """By columns: each descriptor's mean over the frames, and the range of the frames' `means`."""
     rows = []
     for column in map(run.column, run.names):
-        series = run.mean(column.name)
-        series = series[~np.isnan(series)]
-        numbers = [f"{reduce(series):.5g}" if len(series) else "NaN" for reduce in (np.mean, np.min, np.max)]
-        rows.append([column.summary_label, *numbers, str(run.skipped(column.name).sum()), column.meaning])
-    return by_column(("Descriptor", "Mean", "Minimum", "Maximum", "NaN skipped", "Meaning"), rows)
+        series = run.mean(column.name) if means is None else means[column.name]
+        known, mean = series[~np.isnan(series)], mean_with_error(series)
+        ends = [f"{reduce(known):.4g}" if len(known) else "NaN" for reduce in (np.min, np.max)]
+        skipped = str(run.skipped(column.name).sum()) if means is None or column.name in run else ""
+        rows.append(
+            [column.summary_label, mean.numbers, *ends, skipped, mean.caveat, meaning_in(run, column)]
+        )
+    return by_column(("Descriptor", "Mean", "Minimum", "Maximum", "NaN skipped", "Caution", "Meaning"), rows)
 
 
-def histogram(column: Column, values: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:
-    """The share of molecules in each bin, and the bins' edges. The far tails are left out."""
-    known = values[np.isfinite(values)].astype(float)
-    if not len(known):
-        return np.zeros(1), np.array([0.0, 1.0])
-    low, high = np.percentile(known, [0.1, 99.9], method="nearest")
+def bin_edges(column: Column, values: np.ndarray, bins: int) -> Floats:
+    """Even bins for a sample of a descriptor, short of its far tails. Whole numbers get one bin each."""
     if column.classes:
-        edges = np.arange(len(column.classes) + 1) - 0.5
-    elif (known == np.round(known)).all() and high - low < bins:
-        edges = np.arange(low - 0.5, high + 1)
-    else:
-        edges = np.linspace(low, max(high, low + 1e-6 * max(abs(low), 1)), bins + 1)
-    return np.histogram(known, edges)[0] / len(known), edges
+        return np.arange(-0.5, len(column.classes), dtype=float)
+    if not len(known := values[np.isfinite(values)].astype(float)):
+        return np.array([0.0, 1.0])
+    low, high = np.percentile(known, [0.1, 99.9], method="nearest")
+    if (known == np.round(known)).all() and high - low < bins:
+        return np.arange(known.min() - 0.5 if np.ptp(known) < bins else low - 0.5, high + 2)
+    margin = max(0.05 * (high - low), 1e-6 * max(abs(low), 1))
+    return np.linspace(low - margin, high + margin, bins + 1)
+
+
+def histogram(column: Column, values: np.ndarray, bins: int) -> tuple[Floats, Floats]:
+    """The share of molecules in each bin, and the bins' edges."""
+    edges, known = bin_edges(column, values, bins), values[np.isfinite(values)]
+    return np.histogram(known, edges)[0] / max(len(known), 1), edges

@@ -25,10 +25,10 @@ def shell_radius(settings: Settings) -> float:
 
 
 @family(
-    Column("q4", "Steinhardt order of degree 4", symbol="q₄"),
-    Column("q6", "Steinhardt order of degree 6", symbol="q₆"),
-    Column("q4_avg", "Neighbour-averaged q4", symbol="⟨q₄⟩"),
-    Column("q6_avg", "Neighbour-averaged q6", symbol="⟨q₆⟩"),
+    Column("q4", "Steinhardt order of degree 4", symbol="q_4"),
+    Column("q6", "Steinhardt order of degree 6", symbol="q_6"),
+    Column("q4_avg", "Neighbour-averaged q4", symbol="⟨q_4⟩"),
+    Column("q6_avg", "Neighbour-averaged q6", symbol="⟨q_6⟩"),
     settings=(Q_NEIGHBOURS,),
     reach=lambda settings: 2 * shell_radius(settings),
 )
@@ -55,7 +55,7 @@ def steinhardt(env: Environment) -> Values:
     reach=lambda settings: 2 * settings.ice_cutoff,
 )
 def ice(env: Environment) -> Floats:
-    """CHILL+ class.
+    """CHILL+ class, of which the ice fraction counts hexagonal and cubic.
 
     It counts staggered and eclipsed bonds (Nguyen and Molinero, J. Phys. Chem. B 119, 9369, 2015).
     """

@@ -8,6 +8,7 @@ import numpy as np
 from ..._kernels.tree import Tree
 from ..._kernels.voronoi import voronoi_volumes
 from ...arrays import Floats, Indices
+from ...parallel.threads import map_slices
 from ..contract import descriptor
 from ..environment import Environment, Values
 
@@ -15,7 +16,7 @@ from ..environment import Environment, Values
 ATOM_REACH, BEAD_REACH = 5.0, 6.5
 
 
-@descriptor(unit="Å⁻³", symbol="ρ", reach=BEAD_REACH, needs_solutes=True, defaults={"rho_voro": 6})
+@descriptor(unit="Å⁻³", symbol="ρ_voro", reach=BEAD_REACH, needs_solutes=True, defaults={"rho_voro": 6})
 def rho_voro(env: Environment) -> Values:
     """Voronoi density."""
     frame = env.frame
@@ -39,10 +40,15 @@ def rho_voro(env: Environment) -> Values:
     return env.in_threads(fill, smallest=32)
 
 
-@descriptor(unit="Å", symbol="r", is_place=True, needs_solutes=True)
-def solute_distance(env: Environment) -> Values | Floats:
+def _solute_distance_at(env: Environment, points: Floats) -> Floats:
+    distances = np.full(len(points), np.nan)
+    if len(solutes := env.frame.solutes):
+        tree = Tree(env.around.positions_of(solutes), env.frame.lattice.vectors)
+        map_slices(lambda part: tree.distances(points[part], distances[part]), len(points))
+    return distances
+
+
+@descriptor(unit="Å", is_place=True, needs_solutes=True, at_points=_solute_distance_at)
+def solute_distance(env: Environment) -> Floats:
     """Distance to the nearest solute atom."""
-    if not len(solutes := env.frame.solutes):
-        return np.full(len(env), np.nan)
-    tree, oxygens = Tree(env.around.positions_of(solutes), env.frame.lattice.vectors), env.around.oxygens
-    return env.in_threads(lambda rows, values, _: tree.distances(oxygens[rows], values["solute_distance"]))
+    return _solute_distance_at(env, env.around.oxygens[env.rows])

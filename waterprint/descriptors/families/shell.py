@@ -12,12 +12,12 @@ FROM_BONDS = ("n_hb", "zeta")
 
 
 @family(
-    Column("q_tet", "Orientational tetrahedral order", symbol="q"),
-    Column("s_k", "Translational tetrahedral order", symbol="Sₖ"),
+    Column("q_tet", "Orientational tetrahedral order", symbol="q_tet"),
+    Column("s_k", "Translational tetrahedral order", symbol="S_k"),
     Column("lsi", "Local structure index", "Å²", "LSI"),
-    Column("d5", "Distance to the fifth neighbour", "Å", "d₅"),
+    Column("d5", "Distance to the fifth neighbour", "Å", "d_5"),
     Column("cn", "Smooth coordination number", symbol="CN"),
-    Column("n_hb", "Hydrogen bonds", symbol="N(HB)"),
+    Column("n_hb", "Hydrogen bonds", symbol="N_HB"),
     Column("zeta", "Gap between bonded and other neighbours", "Å", "ζ"),
     defaults={"q_tet": 0, "s_k": 1, "lsi": 2, "d5": 3, "cn": 4, "n_hb": 5},
     settings=(

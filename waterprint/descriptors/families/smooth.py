@@ -14,8 +14,8 @@ from .bond_order import Q_NEIGHBOURS, shell_radius
 
 
 @family(
-    Column("q_tet_smooth", "Continuous q_tet", symbol="q̃"),
-    Column("q6_smooth", "Continuous q6", symbol="q̃₆"),
+    Column("q_tet_smooth", "Continuous q_tet", symbol="smooth q_tet"),
+    Column("q6_smooth", "Continuous q6", symbol="smooth q_6"),
     settings=(Q_NEIGHBOURS, FADE),
     reach=shell_radius,
     differentiable=("q_tet_smooth", "q6_smooth"),
@@ -33,7 +33,7 @@ def smooth_orders(env: Environment) -> Values:
 
 
 @family(
-    Column("q6_avg_smooth", "Continuous q6_avg", symbol="⟨q̃₆⟩"),
+    Column("q6_avg_smooth", "Continuous q6_avg", symbol="smooth ⟨q_6⟩"),
     settings=(Q_NEIGHBOURS, FADE),
     reach=lambda settings: 2 * shell_radius(settings),
     differentiable=("q6_avg_smooth",),

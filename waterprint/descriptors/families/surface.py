@@ -25,10 +25,14 @@ def layer_edges(settings: Settings) -> tuple[float, ...]:
     return edges
 
 
-@descriptor(unit="Å", symbol="d", is_place=True, settings=SURFACE_SETTINGS, needs_solutes=True)
+def _depth_at(env: Environment, points: Floats) -> Floats:
+    return env.surface.depth(points) if env.surface else np.full(len(points), np.nan)
+
+
+@descriptor(unit="Å", is_place=True, settings=SURFACE_SETTINGS, needs_solutes=True, at_points=_depth_at)
 def depth(env: Environment) -> Floats:
     """Depth below the surface."""
-    return env.surface.depth(env.around.oxygens[env.rows]) if env.surface else np.full(len(env), np.nan)
+    return _depth_at(env, env.around.oxygens[env.rows])
 
 
 @descriptor(
@@ -41,9 +45,9 @@ def layer(env: Environment) -> Floats:
 
 
 @family(
-    Column("cos_dipole", "Cosine of the dipole to the outward normal", symbol="cos θ"),
-    Column("cos_oh_up", "Cosine of the upper O–H bond to the outward normal", symbol="cos θ↑"),
-    Column("cos_oh_down", "Cosine of the lower O–H bond to the outward normal", symbol="cos θ↓"),
+    Column("cos_dipole", "Cosine of the dipole to the outward normal", symbol="cos θ_dipole"),
+    Column("cos_oh_up", "Cosine of the upper O–H bond to the outward normal", symbol="cos θ_up"),
+    Column("cos_oh_down", "Cosine of the lower O–H bond to the outward normal", symbol="cos θ_down"),
     settings=SURFACE_SETTINGS,
     needs_hydrogens=("cos_dipole", "cos_oh_up", "cos_oh_down"),
     needs_solutes=True,

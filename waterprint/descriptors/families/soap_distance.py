@@ -25,14 +25,14 @@ def _reach(settings: Settings) -> float:
     return settings.soap.basis(settings.fade).cutoff
 
 
-@descriptor(symbol="d(ice)", settings=(STRUCTURE, *SOAP_SETTINGS), reach=_reach, defaults={"d_ice": 7})
+@descriptor(symbol="d_ice", settings=(STRUCTURE, *SOAP_SETTINGS), reach=_reach, defaults={"d_ice": 7})
 def d_ice(env: Environment) -> Values:
-    """SOAP distance to ice Ih, or to ice_structure if set."""
+    """SOAP distance to a reference, by default ice Ih."""
     return _distances(env, 0.0)
 
 
 @descriptor(
-    symbol="d̃(ice)",
+    symbol="smooth d_ice",
     settings=(STRUCTURE, FADE, *SOAP_SETTINGS),
     reach=_reach,
     differentiable=("d_ice_smooth",),

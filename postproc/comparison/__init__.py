@@ -1,0 +1,1 @@
+"""The means and distributions of descriptors, for one run or several side by side."""

@@ -1,0 +1,1 @@
+"""Radial distribution functions, the structure factor, and the angles between oxygens."""
