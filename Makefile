@@ -4,6 +4,9 @@ BIN := .venv/bin
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda || true)
 KERNEL_SOURCES := setup.py $(wildcard cython_ext/*)
 
+# The tests start hundreds of Pythons, which would each compile what they import.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo install test lint hosts benchmark
 
 demo: install
@@ -32,12 +35,12 @@ hosts: .hosts/lammps/bin/lmp .hosts/plumed-2.10/bin/plumed
 
 .venv/.installed: pyproject.toml $(KERNEL_SOURCES)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --editable .
 	touch $@
 
 # An extra's packages, without building the kernels again.
 .venv/.test .venv/.lint .venv/.benchmark: .venv/.%: .venv/.installed
-	$(BIN)/python -m pip install --quiet "waterprint[$*]"
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) "waterprint[$*]"
 	touch $@
 
 CREATE = $(or $(CONDA),$(error this needs micromamba, mamba or conda)) \
@@ -54,5 +57,5 @@ CREATE = $(or $(CONDA),$(error this needs micromamba, mamba or conda)) \
 # A peer in the benchmarks. It needs older releases of Python and NumPy than .venv may have.
 .hosts/dadapy/bin/.installed:
 	$(CREATE) python=3.11 pip
-	$(@D)/python -m pip install --quiet --no-compile dadapy==0.3.4
+	$(@D)/python -m pip install --quiet $(PIP_FLAGS) dadapy==0.3.4
 	touch $@

@@ -15,7 +15,8 @@ cdef struct Molecules:
 
 def pair_counts(
     grid, const int[::1] labels, const double[:, ::1] offsets, const double[:, ::1] centres,
-    const int[::1] centre_labels, const double[:, ::1] centre_offsets, double width, int bins, double own_reach,
+    const int[::1] centre_labels, const double[:, ::1] centre_offsets, double width, int bins,
+    double own_reach,
 ):
     """Count the pairs in each bin, but for those inside one molecule, which lie within `own_reach`.
 

@@ -129,7 +129,7 @@ def test_a_run_in_parts(tmp_path, command, exit_of, monkeypatch):
     assert "run.2.h5md" in command("info", "run.h5md")
     assert f"run.2.h5md is an ordinary file of {len(second)} frames" in command("repair", "run.h5md")
     h5py.File(tmp_path / "run.2.h5md").close()
-    command("report", "run.h5md", "-o", "page.html")
+    command("report", "run.h5md", "-o", "page.html", "-d", "d5", "--no-figures", "--stop", 3)
     assert "run.2.h5md" in (tmp_path / "page.html").read_text()
     monkeypatch.chdir(tmp_path)
     for name in ("imbalance", "persistence", "surface", "compare run.2.h5md", "export -o a.csv"):

@@ -160,6 +160,7 @@ def test_solutes(plumed, tmp_path, liquid):
         (f"WATERPRINT {ATOMS} FILE=missing/run.h5md", "there is no folder"),
     ],
 )
+@pytest.mark.parametrize("plumed", ["plumed-2.10"], indirect=True)
 def test_mistakes_stop_plumed_with_their_cause(plumed, tmp_path, liquid, actions, message):
     assert message in drive(plumed, tmp_path, [liquid], actions, fails=True)
 

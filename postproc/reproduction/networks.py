@@ -151,7 +151,12 @@ def _part(
     files = {run: f"{job.output}/images.npz" for run, job in images.items()}
     inputs, seconds = list(files.values()), 3.0 * len(images)
     if not periodic:
-        inputs = [*(f"{job.needs[0].output}/run.h5md" for job in images.values()), "--no-periodic"]
+        inputs = [
+            *(f"{job.needs[0].output}/run.h5md" for job in images.values()),
+            "--no-periodic",
+            "--only",
+            "topology",
+        ]
         seconds += sum(job.seconds for job in images.values())
     job = Job(
         f"results/{name}", ["compare", *inputs, "--names", *files], seconds, needs=list(images.values())
