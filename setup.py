@@ -29,19 +29,21 @@ extensions = [
     for source in sorted(Path("cython_ext").glob("*.pyx"))
 ]
 
-setup(
-    ext_modules=cythonize(
-        extensions,
-        include_path=["cython_ext"],
-        build_dir=f"build/cython-{MODE}",
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": MODE == "checked",
-            "initializedcheck": MODE == "checked",
-            "wraparound": False,
-            "cdivision": True,
-            "auto_pickle": False,
-        },
-    ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+if __name__ == "__main__":  # Cython's worker processes may import this file again
+    setup(
+        ext_modules=cythonize(
+            extensions,
+            nthreads=os.cpu_count() or 0,
+            include_path=["cython_ext"],
+            build_dir=f"build/cython-{MODE}",
+            compiler_directives={
+                "language_level": 3,
+                "boundscheck": MODE == "checked",
+                "initializedcheck": MODE == "checked",
+                "wraparound": False,
+                "cdivision": True,
+                "auto_pickle": False,
+            },
+        ),
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )

@@ -1,7 +1,7 @@
 """One HTML page that needs no other file and no network."""
 
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
@@ -44,6 +44,7 @@ class Page:
     sections: dict[str, Section] = field(default_factory=dict)
     sheets: dict[str, Table] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # for the terminal; the sections hold them too
+    extras: dict[str, Callable[[Path], object]] = field(default_factory=dict)  # write other files, by name
 
     @property
     def figures(self) -> dict[str, Figure]:
@@ -69,6 +70,8 @@ class Page:
         """Write each sheet as CSV, and each figure as PDF and PNG. The page that comes back shows those."""
         for stem, sheet in self.sheets.items():
             write_csv(folder / f"{stem}.csv", sheet)
+        for name, write in self.extras.items():
+            write(folder / name)
         saved = {
             stem: replace(self.sections[stem], figures=[save_figure(figure, folder / stem)])
             for stem, figure in self.figures.items()

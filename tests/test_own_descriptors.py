@@ -13,7 +13,7 @@ import systems
 from lammps_runs import MW, MW_FORCES, WATER, run
 from scipy.spatial import cKDTree
 from test_gradients import finite_difference
-from test_plumed import ATOMS, drive, plumed  # noqa: F401
+from test_plumed import ATOMS, BOTH_RELEASES, drive, plumed  # noqa: F401
 
 import waterprint as wp
 from waterprint.analyze import analyze
@@ -292,6 +292,7 @@ def test_describe_takes_the_frame_before(mine):
     np.testing.assert_allclose(found, expected[[5, 1]])
 
 
+@BOTH_RELEASES
 def test_plumed_takes_new_names_and_biases_them(plumed, tmp_path, mine, liquid):  # noqa: F811
     actions = f"""
         w: WATERPRINT {ATOMS} DESCRIPTORS=mine.py:d7,mine.py:dk:k=5,d5 FILE=run.h5md

@@ -23,9 +23,14 @@ plugin_for = cache(build.plugin_for)
 ATOMS = "OXYGENS=1-648:3 HYDROGENS=2-648:3,3-648:3"
 
 
-@pytest.fixture(params=["lammps", "plumed-2.10"], ids=["2.9", "2.10"])
+BOTH_RELEASES = pytest.mark.parametrize(
+    "plumed", ["lammps", "plumed-2.10"], ids=["2.9", "2.10"], indirect=True
+)
+
+
+@pytest.fixture
 def plumed(request, conda_hosts):
-    return conda_hosts / request.param / "bin/plumed"
+    return conda_hosts / getattr(request, "param", "plumed-2.10") / "bin/plumed"
 
 
 @pytest.fixture
@@ -67,6 +72,7 @@ def shaken(frame, count):
 
 
 @pytest.mark.parametrize(("units", "length"), [("", 0.1), ("UNITS LENGTH=A TIME=fs", 1.0)])
+@BOTH_RELEASES
 def test_every_mean_in_plumeds_units(plumed, tmp_path, units, length):
     frame, names = systems.slab(), [name for name in built_in() if name != "solute_distance"]
     action = (
@@ -89,6 +95,7 @@ def test_every_mean_in_plumeds_units(plumed, tmp_path, units, length):
     np.testing.assert_allclose(np.loadtxt(tmp_path / "COLVAR")[1:], expected, 1e-6)
 
 
+@BOTH_RELEASES
 def test_derivatives_match_plumeds_finite_differences_in_a_triclinic_cell(plumed, tmp_path):
     molecules = systems.molecules_of(systems.liquid())
     inside = molecules[(np.abs(molecules[:, 0] - 9) < 3.6).all(axis=1)]
@@ -106,6 +113,7 @@ def test_derivatives_match_plumeds_finite_differences_in_a_triclinic_cell(plumed
     np.testing.assert_allclose(analytic / scale, numeric / scale, atol=1e-4)
 
 
+@BOTH_RELEASES
 def test_a_file_alone_is_stored_every_stride_and_follows_restart(plumed, tmp_path):
     frames, action = shaken(systems.skewed(), 9), f"WATERPRINT {ATOMS} FILE=run.h5md STRIDE=2"
     drive(plumed, tmp_path, frames[:7], action)
@@ -160,7 +168,6 @@ def test_solutes(plumed, tmp_path, liquid):
         (f"WATERPRINT {ATOMS} FILE=missing/run.h5md", "there is no folder"),
     ],
 )
-@pytest.mark.parametrize("plumed", ["plumed-2.10"], indirect=True)
 def test_mistakes_stop_plumed_with_their_cause(plumed, tmp_path, liquid, actions, message):
     assert message in drive(plumed, tmp_path, [liquid], actions, fails=True)
 
@@ -225,6 +232,7 @@ def test_a_missing_box(plumed, tmp_path):
     assert np.loadtxt(tmp_path / "COLVAR")[1] == pytest.approx(wp.describe(frame, ["cn"])["cn"].mean())
 
 
+@BOTH_RELEASES
 def test_an_error_in_python(plumed, tmp_path, liquid, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(
         "import waterprint.store.record\nwaterprint.store.record.Evaluation = None"

@@ -76,6 +76,11 @@ def test_along_a_descriptor_there_is_no_density(small_run):
         assert found.descriptors["q_tet"].value[found.centres == count] == pytest.approx(mean)
 
 
+def test_a_users_descriptor_may_be_called_density(tmp_path, liquid):
+    table = run_profile(stored(tmp_path, [liquid], ["density=rho_voro"]), "z", bin_width=20).tables["profile"]
+    assert (table.density[0], table.mass_density[0]) == pytest.approx((0.033, 0.975), 0.02)
+
+
 def test_around_solutes_with_no_stored_distance(tmp_path):
     files, reading = [systems.DATA / "solution.xtc"], Reading(topology=systems.DATA / "solution.tpr")
     analyze(files, output=tmp_path / "a.h5md", descriptors=["d5"], reading=reading)

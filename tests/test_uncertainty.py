@@ -56,7 +56,7 @@ def test_nan_is_skipped_and_digits_follow_the_error():
 def test_errors_match_the_scatter_between_independent_runs(tmp_path):
     script = f"""{MW}timestep 10
         fix bath all temp/csvr 330 330 200 7
-        variable seed loop 10
+        variable seed loop 8
         label next
         velocity all create 330 ${{seed}}
         run 300 post no

@@ -68,11 +68,10 @@ def imbalance(
     ):
         soap = replace(run.settings.soap, **{key: value for key, value in given.items() if value is not None})
 
-        from .output import write_study
         from .sections import headlines
         from .study import study_imbalance
 
         study = study_imbalance(run, sampling, analyses, soap, status.update, parallel)
         status.update("drawing")
-        page = write_study(study, draft)
+        page = study.page.write(draft)
     print(*headlines(study), *study.notes, f"Results are in {folder}; start with {page.name}", sep="\n")

@@ -9,7 +9,6 @@ from ase.io import write
 from pandas import DataFrame, concat
 
 from waterprint.arrays import Floats
-from waterprint.outputs import output_folder
 
 from ..page import Page
 from .gather import oxygens_of
@@ -37,8 +36,7 @@ def save_study(study: Study, folder: str | PathLike[str]) -> Path:
     --------
     >>> save_study(study_imbalance(wp.open("run.h5md")), "results")
     """
-    with output_folder(folder, "imbalance", [study.sample.run.path]) as draft:
-        return Path(folder, write_study(study, draft).name)
+    return study.save(folder)
 
 
 def study_page(study: Study) -> Page:
@@ -46,19 +44,17 @@ def study_page(study: Study) -> Page:
     sheets = {
         name: table.astype(object).where(table.notna(), "").to_dict("list") for name, table in tables.items()
     }
-    return Page(
+    page = Page(
         "imbalance",
         f"Information Imbalance of {study.sample.run.path.name}",
         "",
         study_sections(study),
         sheets,
     )
-
-
-def write_study(study: Study, folder: Path) -> Path:
     if study.structures is not None:
-        write(folder / "extremes.xyz", _as_atoms(study.tables["extremes"], study.structures), format="extxyz")
-    return study.page.write(folder)
+        atoms = _as_atoms(study.tables["extremes"], study.structures)
+        page.extras["extremes.xyz"] = lambda path: write(path, atoms, format="extxyz")
+    return page
 
 
 def _sample_table(sample: Sample) -> DataFrame:

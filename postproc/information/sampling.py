@@ -126,7 +126,8 @@ def sample_environments(
     needed = 2 * (sampling.n or FEWEST_FOR_ERROR)
     usable = [layer for layer in _populated(draws, sampling) if draws[layer].found >= 2 * FEWEST_FOR_ERROR]
     fullest = max(draws, key=lambda layer: (draws[layer].found, layer))
-    for layer in sorted(draws if sampling.layers else usable or [fullest]):
+    named = [layer for layer in draws if layer in (sampling.layers or ())]
+    for layer in sorted({*named, *usable} or {fullest}):
         if draws[layer].found < needed:
             raise WaterprintError(_too_few(run, sampling, layer, draws[layer], needed))
     notes += [SPLIT] * regions.is_split

@@ -204,7 +204,8 @@ def _profile(
         bottom = sums[below].reshape(blocks.count, -1)
         maps[name] = (scale * sums[above] / np.where(bottom > 0, bottom, np.nan))[:, bins]
     amount = curves.pop("")
-    maps = {"density" if axis.has_volumes else "molecules": maps.pop("")} | maps
+    density = "mass_density" if "density" in (axis.column.name, *curves) else "density"
+    maps = {density if axis.has_volumes else "molecules": maps.pop("")} | maps
     notes = list({note for curve in (amount, *curves.values()) for note in curve.notes})
     if (outside := 1 - sums["molecules"].sum() / sums["all"].sum()) > 0.01:
         notes.append(f"{outside:.0%} of the molecules lie beyond the profile's limits.")

@@ -31,7 +31,7 @@ def profile_page(profile: Profile) -> Page:
     along = profile.along.name
     summary = over_frames(profile.frames)
     page = Page("profile", f"{profile.name} along {along}", summary, notes=profile.notes)
-    curves = ({"density": profile.density} if profile.density else {}) | profile.descriptors
+    curves = ({next(iter(profile.maps)): profile.density} if profile.density else {}) | profile.descriptors
     page.sheets["profile"] = {along: profile.centres, "molecules": profile.molecules} | with_errors(curves)
     text = (
         "The mass of water in each bin, over that bin's volume."

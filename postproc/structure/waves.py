@@ -14,7 +14,7 @@ from waterprint.system.lattice import Lattice
 from ..curves import counted
 
 PRECISION = 1e-8  # of the sums, relative to their typical size
-MOST_WAVES = 2**27  # about 6 GB, and 2 million molecules up to 4 Å⁻¹
+MOST_WAVES = 2**27  # 2 million molecules up to 4 Å⁻¹
 TRANSFORMS = {1: finufft.nufft1d1, 2: finufft.nufft2d1, 3: finufft.nufft3d1}
 
 
