@@ -29,6 +29,7 @@ lint: .venv/.lint
 	cd build/imports && ../../$(BIN)/lint-imports --no-cache --config ../../pyproject.toml
 
 benchmark: .venv/.benchmark hosts .hosts/dadapy/bin/.installed
+	$(BIN)/python -m pip install --quiet --no-deps $(PIP_FLAGS) dynsight  # its other parts need PyTorch
 	$(BIN)/python -m benchmarks $(TOPICS)
 
 hosts: .hosts/lammps/bin/lmp .hosts/plumed-2.10/bin/plumed

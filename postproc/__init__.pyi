@@ -1,5 +1,7 @@
 from .comparison.survey import compare_descriptors as compare_descriptors
 from .curves import mean_with_error as mean_with_error
+from .dynamics.analysis import run_dynamics as run_dynamics
+from .dynamics.settings import DynamicsSettings as DynamicsSettings
 from .information import Analyses as Analyses
 from .information import ImbalanceSelector as ImbalanceSelector
 from .information import Sampling as Sampling

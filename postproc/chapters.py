@@ -11,9 +11,9 @@ from waterprint.store.run import Run
 from . import overview
 from .information import sections as information
 from .page import Page, Section
-from .phases import PHASES, PROBED_FRAMES, phases_in
+from .phases import PHASES, PROBED_FRAMES, has_surface, phases_in
 from .profiles.analysis import run_profile
-from .profiles.depth import depth_profile, surface_of
+from .profiles.depth import depth_profile
 from .structure.analysis import run_structure
 from .structure.page import structures_page
 from .structure.settings import StructureSettings
@@ -40,7 +40,7 @@ def chapters(run: Run, colour: str | None, parallel: Parallel | None) -> Iterato
     has_solutes = any(len(run.atoms(index).water.other_heavy) for index in probed)
     if has_solutes and run.names and ("solute_distance" in run or run.has_positions):
         yield "solutes-", _attempt("Around the solutes", lambda: _solutes(run, frames, parallel))
-    if run.has_positions and any(surface_of(run.frame(index), run.settings) for index in probed):
+    if run.has_positions and has_surface(run):
         yield (
             "surface-",
             _attempt(
@@ -83,10 +83,7 @@ def _rdf(run: Run, phases: set[str], frames: int, parallel: Parallel | None) -> 
     }
     if len(found) > 1:
         note = "Each curve is of all the water around the molecules of one phase."
-        found = {
-            name: replace(own, notes=[note, *(text for text in own.notes if "The centres" not in text)])
-            for name, own in found.items()
-        }
+        found = {name: replace(own, selection=note) for name, own in found.items()}
     return _only(structures_page(found), "rdf")
 
 

@@ -1,9 +1,12 @@
-"""Tells whether a run holds ice beside its liquid, since the two must not be pooled."""
+"""Tells whether a run holds ice beside its liquid, or has a surface, since such parts must not be pooled."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from waterprint.arrays import spread
+from waterprint.arrays import Flags, spread
 from waterprint.descriptors.families.bond_order import CUBIC, HEXAGONAL, INTERFACIAL
+from waterprint.descriptors.families.surface import LAYERS
+from waterprint.store.condition import Condition
 from waterprint.store.run import Run
 
 LEAST_SHARE = 0.05  # of the molecules, in some frame
@@ -19,14 +22,21 @@ SPLIT = (
 )
 
 
+def is_in(phase: str, ice_classes: NDArray) -> Flags:
+    return Condition(PHASES[phase])(lambda _: ice_classes)
+
+
 def phases_in(run: Run) -> set[str]:
     """Those that a few frames show among the selected molecules. Empty if the run cannot tell."""
-    if not len(run) or not ("ice" in run or run.has_positions):
-        return set()
-    found = set()
-    for index in spread(len(run), PROBED_FRAMES).tolist():
-        classes = run.values(index, ["ice"], run.selected[index])["ice"]
-        is_ice = np.isin(classes, (HEXAGONAL, CUBIC))
-        shares = {"ice": is_ice.sum(), "liquid": (~is_ice & (classes != INTERFACIAL)).sum()}
-        found |= {phase for phase, count in shares.items() if count > LEAST_SHARE * len(classes)}
-    return found
+    probes = probed(run, "ice")
+    return {phase for phase in PHASES for own in probes if is_in(phase, own).sum() > LEAST_SHARE * len(own)}
+
+
+def has_surface(run: Run) -> bool:
+    return any(np.any(layers < LAYERS.index("bulk")) for layers in probed(run.unselected(), "layer"))
+
+
+def probed(run: Run, name: str) -> list[NDArray]:
+    """A descriptor of the selected molecules in a few frames, if the run has it or can compute it."""
+    frames = spread(len(run), PROBED_FRAMES).tolist() if name in run or run.has_positions else []
+    return [run.values(index, [name], run.selected[index])[name] for index in frames]

@@ -8,7 +8,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from waterprint.arrays import Floats, Indices
+from waterprint.arrays import Floats, Indices, spread
+from waterprint.bounds import MOST_FRAMES, checked
 from waterprint.descriptors.choices import Choice
 from waterprint.descriptors.evaluation import Evaluation
 from waterprint.descriptors.settings import Settings
@@ -49,7 +50,7 @@ def molecules_in(run: Run, index: int, names: Sequence[str], with_atoms: bool = 
     """A descriptor of change needs the frame before, so the run itself computes those."""
     found = (run.choice(name) for name in dict.fromkeys(names) if name not in run)
     choices = [choice for choice in found if choice and not choice.descriptor.compare]
-    selected = run.selected[index]
+    selected = run.selected[index] if run.where else run.rows_in(index) >= 0
     stored = run.values(index, [name for name in names if all(name != own.name for own in choices)], selected)
     frame = run.frame(index) if with_atoms or choices else None
     return Molecules(frame, run.rows_in(index)[selected], stored, choices, run.settings)
@@ -66,6 +67,13 @@ def map_molecules(
 ) -> Iterator[Found]:
     jobs = (molecules_in(run, index, names, with_atoms) for index in frames)
     return map_frames(function, jobs, parallel, label=label, total=len(frames))
+
+
+def sampled_frames(run: Run, most: int | None) -> list[int]:
+    """All, or so many spread evenly."""
+    return spread(
+        len(run), len(run) if most is None else checked("max_frames", most, 1, MOST_FRAMES)
+    ).tolist()
 
 
 def clock_of(run: Run) -> tuple[str, Floats]:

@@ -41,6 +41,13 @@ def ice():
     return wp.Frame(frame.positions + noise, frame.cell, frame.elements)
 
 
+@cache
+def lattice(name):
+    """One unit cell from GenIce: Ih, Ic, II to VII, XII, XVII, sI, sII or sH."""
+    rows = np.load(DATA / "lattices.npz")[name] / 1000
+    return of_molecules(rows[3:].reshape(-1, 3, 3), rows[:3])
+
+
 def slab():
     """The liquid with vacuum along z, and one molecule in the vapour."""
     molecules = molecules_of(liquid()).copy()

@@ -13,8 +13,8 @@ import pytest
 
 import waterprint as wp
 from waterprint.postproc import ImageSeries
+from waterprint.postproc.jobs import Job, cores_for, remaining, run_jobs, with_needs
 from waterprint.postproc.reproduction import study
-from waterprint.postproc.reproduction.jobs import Job, cores_for, remaining, run_jobs, with_needs
 from waterprint.postproc.reproduction.scales import QUICK, SCALES, Times
 from waterprint.postproc.reproduction.study import parts_of, reproduce_at
 

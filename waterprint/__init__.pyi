@@ -1,7 +1,9 @@
 from .api.describing import Soap as Soap
+from .api.describing import cages as cages
 from .api.describing import describe as describe
 from .api.describing import gradients as gradients
 from .api.describing import hydrogen_bonds as hydrogen_bonds
+from .api.describing import rings as rings
 from .api.opening import open as open
 from .api.recording import record as record
 from .descriptors.contract import descriptor as descriptor

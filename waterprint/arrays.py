@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intc]
+Ids = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 

@@ -79,7 +79,7 @@ class LammpsFix(Monitor):
         table, columns = per_atom.reshape(-1, len(means)), columns[oxygens]
         table[:], means[:] = 0, np.nan
         for place, choice in enumerate(self.recording.plan.choices or ()):
-            means[place] = choice.declared.summarise(values[choice.name])[0]
+            means[place] = choice.column.summarise(values[choice.name])[0]
             table[oxygens, place] = values[choice.name][columns]
 
     def store(self, pair_style: str, temperature: float) -> None:

@@ -100,7 +100,7 @@ class PlumedAction(Monitor):
             name, mean, scale = (
                 choice.name,
                 results[choice.name],
-                self.angstroms**-choice.declared.length_power,
+                self.angstroms**-choice.column.length_power,
             )
             means[column] = mean.value * scale
             if mean.gradient is not None and mean.virial is not None:
@@ -123,7 +123,7 @@ class PlumedAction(Monitor):
         if self.is_described:
             values = self.recording.describe(frame, rows)
             results = {
-                choice.name: Mean(choice.declared.summarise(values[choice.name])[0]) for choice in choices
+                choice.name: Mean(choice.column.summarise(values[choice.name])[0]) for choice in choices
             }
             choices = tuple(choice for choice in choices if choice.name in differentiated)
         if choices:

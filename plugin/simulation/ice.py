@@ -1,11 +1,8 @@
-"""Proton-disordered ice Ih, as a LAMMPS data file."""
+"""Proton-disordered ice Ih."""
 
 from itertools import product
-from pathlib import Path
-from typing import TextIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from waterprint.arrays import Floats
 from waterprint.system.lattice import Lattice
@@ -48,27 +45,6 @@ def ice_ih(counts: tuple[int, ...], seed: int) -> tuple[Floats, Floats]:
     first, second = lattice.shortest(oxygens[acceptors] - oxygens[donors]).reshape(-1, 2, 3).swapaxes(0, 1)
     middle, side = oxygens + ALONG * _unit(first + second), ACROSS * _unit(first - second)
     return np.stack([oxygens, middle + side, middle - side], axis=1), edges
-
-
-def write_data(path: Path, molecules: Floats, edges: Floats) -> None:
-    """Write whole molecules for `atom_style full`. The charges are left to the model."""
-    count = len(molecules)
-    atoms = np.arange(3 * count)
-    oxygen, first, second = atoms.reshape(-1, 3).T + 1
-    bonded = np.stack([oxygen, first, oxygen, second], axis=1).reshape(-1, 2)
-    placed = np.column_stack([atoms // 3 + 1, 1 + (atoms % 3 > 0), molecules.reshape(-1, 3)])
-    with path.open("w") as file:
-        file.write(f"Proton-disordered ice Ih\n\n{3 * count} atoms\n{2 * count} bonds\n{count} angles\n")
-        file.write("2 atom types\n1 bond types\n1 angle types\n\n")
-        file.writelines(f"0 {edge:.4f} {axis}lo {axis}hi\n" for edge, axis in zip(edges, "xyz", strict=True))
-        _write_section(file, "Atoms # full", "%d %d 0 %.4f %.4f %.4f", placed)
-        _write_section(file, "Bonds", "1 %d %d", bonded)
-        _write_section(file, "Angles", "1 %d %d %d", np.column_stack([first, oxygen, second]))
-
-
-def _write_section(file: TextIO, title: str, row: str, table: NDArray) -> None:
-    numbered = np.column_stack([np.arange(len(table)) + 1, table])
-    np.savetxt(file, numbered, f"%d {row}", header=f"\n{title}\n", comments="")
 
 
 def _unit(vectors: Floats) -> Floats:

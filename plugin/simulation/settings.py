@@ -3,18 +3,23 @@
 import re
 import shutil
 from dataclasses import asdict, dataclass
+from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Literal
 
+import numpy as np
 from cyclopts import Parameter
 
+from waterprint.arrays import Floats
 from waterprint.bounds import bounded, check_bounds
 from waterprint.commands.options import pairs_of
 from waterprint.errors import WaterprintError
 from waterprint.outputs import output_file
 from waterprint.readers.structures import load_structure
 from waterprint.store.plan import Plan
+
+from .start import read_start, write_data
 
 INPUTS = Path(str(files("waterprint.inputs")))
 SCRIPT = "run.in"
@@ -37,6 +42,9 @@ class Simulation:
         tip3p, spce, tip4p-ew, tip4p-2005 (the default), tip4p-ice, opc or mw.
     system
         By default, bulk. coexistence finds the melting point, and has longer times by default.
+    structure
+        Start from the last frame of any readable file of pure water. With --system ice, the cell's axes
+        then move separately; as a slab, it gets vacuum along z.
     molecules
         512, or 729 in a slab. Ice takes the nearest whole crystal: 768, or 864 for coexistence.
     temperature
@@ -67,6 +75,7 @@ class Simulation:
 
     model: str | None = None
     system: Literal["bulk", "slab", "ice", "coexistence"] | None = None
+    structure: Path | None = None
     molecules: Annotated[int | None, Parameter(alias="-n")] = bounded(None, 64, 100_000_000)
     temperature: Annotated[float | None, Parameter(alias="-T")] = bounded(None, 1.0, 5000.0)
     pressure: float | None = bounded(None, -10_000.0, 100_000.0)
@@ -87,6 +96,11 @@ class Simulation:
         given = {name.rstrip("_"): value for name, value in asdict(self).items() if value is not None}
         if self.model is not None:
             given["model"] = _model_named(self.model)
+        if self.structure is not None:
+            if self.molecules is not None:
+                raise WaterprintError("--structure fixes the number of molecules: leave --molecules out")
+            given["structure"] = _whole(str(self.structure))
+            given["structure_checksum"] = sha256(Path(self.structure).read_bytes()).hexdigest()[:12]
         options = _fix_options(given.pop("descriptors", []), given.pop("set", []), given.get("model") == "mw")
         if options:
             given["options"] = " ".join(options)
@@ -106,6 +120,7 @@ def prepare(folder: Path, given: dict[str, str], resume: bool) -> bool:
     if resume and is_prepared(folder):
         stored = read_variables(script) | {"system": script.read_text().split()[-1].removesuffix(".in")}
         if begun:
+            given = {name: value for name, value in given.items() if name != "structure"}
             effective = stored | read_variables(folder / "run.settings")
             _require_same(given, effective)
             stored["duration"] = effective["duration"]
@@ -113,11 +128,20 @@ def prepare(folder: Path, given: dict[str, str], resume: bool) -> bool:
     variables = dict(given)
     system = variables.pop("system", "bulk")
     _require_relevant(variables, system)
+    # Only the word goes into the input, since LAMMPS would misread many a path.
+    structure, start = variables.get("structure"), None
+    usual, copies = CRYSTALS.get(system, (0, 1))
+    if structure and structure != "yes":
+        vacuum = (read_variables(INPUTS / "parts/settings.in") | variables)["vacuum"]
+        start = read_start(
+            Path(structure), variables.get("model") == "mw", float(vacuum) * (system == "slab")
+        )
+        variables |= {"structure": "yes", "molecules": str(copies * len(start[0]))}
     if system == "coexistence" and int(variables.get("molecules", FEWEST_COEXISTING)) < FEWEST_COEXISTING:
         raise WaterprintError(
             f"coexistence needs {FEWEST_COEXISTING} molecules, to keep its interfaces apart"
         )
-    if system in CRYSTALS:
+    if system in CRYSTALS or structure:
         variables |= {"crystal": "run.data", "copies": "1"}
     lines = [f'variable {name} index "{value}"\n' for name, value in variables.items()]
     with output_file(script) as draft:
@@ -125,10 +149,11 @@ def prepare(folder: Path, given: dict[str, str], resume: bool) -> bool:
     if not (folder / "parts").exists():
         unused = shutil.ignore_patterns("__*", "plumed", "freezing.in")
         shutil.copytree(INPUTS, folder, ignore=unused, dirs_exist_ok=True)
-    if system in CRYSTALS and not begun:
-        usual, copies = CRYSTALS[system]
+    if system in CRYSTALS and not (begun or structure):
         molecules = int(variables.get("molecules", usual)) // copies
-        _grow_crystal(folder / "run.data", molecules, int(variables.get("seed", 1)))
+        start = _grown_crystal(molecules, int(variables.get("seed", 1)))
+    if start:
+        write_data(folder / "run.data", *start)
     return begun
 
 
@@ -191,8 +216,9 @@ def _require_relevant(given: dict[str, str], system: str) -> None:
             raise WaterprintError(f"--{name} applies only to {owner}")
 
 
-def _grow_crystal(path: Path, molecules: int, seed: int) -> None:
+def _grown_crystal(molecules: int, seed: int) -> tuple[Floats, Floats]:
     """A crystal whose protons are disordered throughout, and not in repeated blocks."""
-    from .ice import cell_counts, ice_ih, write_data
+    from .ice import cell_counts, ice_ih
 
-    write_data(path, *ice_ih(cell_counts(molecules), seed))
+    positions, edges = ice_ih(cell_counts(molecules), seed)
+    return positions, np.diag(edges)

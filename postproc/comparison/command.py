@@ -15,7 +15,7 @@ from waterprint.parallel.frames import Parallel
 from ..topology.commands import Settings, images_of_runs
 from ..topology.settings import DEFAULTS
 
-PARTS = ("descriptors", "rdf", "topology")
+PARTS = ("descriptors", "rdf", "rings", "topology")
 
 
 def compare(
@@ -34,7 +34,7 @@ def compare(
     settings: Settings = None,
     parallel: Parallel | None = None,
 ) -> None:
-    """Compare runs of any sizes: their means, distributions, g(r), and the topology of their networks.
+    """Compare runs of any sizes: their means, distributions, g(r), rings, and the topology of their networks.
 
     Parameters
     ----------
@@ -45,7 +45,7 @@ def compare(
     names
         A name for each run. By default they come from the files.
     only
-        Any of descriptors, rdf and topology, which takes the longest. By default, all that the runs allow.
+        Any of descriptors, rdf, rings (with cages) and topology. By default, all that the runs allow.
     joint
         Pairs of descriptors whose joint distribution is wanted, each written as q_tet,d5.
     against
@@ -81,7 +81,7 @@ def compare(
         check_same_settings([(str(path), images.settings) for path, images in saved.items()] + asked)
         draft = stack.enter_context(output_folder(output, "compare", [*runs, keep or runs[0]]))
         has_positions = all(run.has_positions for run in opened.values())
-        parts = ["topology"] if saved else only or PARTS[: 3 if has_positions else 1]
+        parts = ["topology"] if saved else only or PARTS[: None if has_positions else 1]
 
         from ..page import Page
         from ..structure.analysis import run_structure
@@ -101,8 +101,8 @@ def compare(
                     by_name, joint=pairs, against=against, label=label, parallel=parallel
                 ).page
             )
-        if "rdf" in parts:
-            wanted = StructureSettings(only=["rdf"])
+        if structures := ["rdf"] * ("rdf" in parts) + ["rings", "cages"] * ("rings" in parts):
+            wanted = StructureSettings(only=structures)
             page.add(
                 structures_page(
                     {
@@ -117,7 +117,9 @@ def compare(
             series = images_of_runs(named, opened | saved, settings or DEFAULTS, keep, output, parallel)
             pages.append(compare_runs(series).page)
         if not (has_positions or only):
-            page.notes.append("g(r) and the topology are left out, since a run holds no positions.")
+            page.notes.append(
+                "g(r), the rings and the topology are left out, since a run holds no positions."
+            )
         pages = [page] * bool(page.sections) + pages
         for own in pages:
             own.write(draft)

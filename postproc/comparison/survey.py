@@ -19,7 +19,7 @@ from waterprint.uncertainty import Blocks, MeanWithError, mean_with_error
 
 from ..curves import Curve, bin_of, counted
 from ..results import Result
-from ..streaming import Molecules, clock_of, map_molecules, molecules_in
+from ..streaming import Molecules, clock_of, map_molecules, molecules_in, sampled_frames
 
 BINS = 60
 PROBED_FRAMES, PROBED_VALUES = 9, 100_000  # of each run, to decide the bins
@@ -175,7 +175,7 @@ def _surveyed(
     max_frames: int | None,
     parallel: Parallel | None,
 ) -> Surveyed:
-    frames, names = spread(len(run), max_frames or len(run)).tolist(), list(edges)
+    frames, names = sampled_frames(run, max_frames), list(edges)
     blocks, summaries = Blocks(len(frames)), np.empty((len(columns), len(frames)))
     joint = {pair: np.zeros([len(edges[name]) - 1 for name in pair]) for pair in pairs}
     work = partial(_frame_terms, columns=columns, edges=edges, pairs=pairs)

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from waterprint.arrays import Floats, spread
-from waterprint.descriptors.families.bond_order import CUBIC, HEXAGONAL, INTERFACIAL
+from waterprint.arrays import Floats
 from waterprint.descriptors.families.surface import LAYERS
 from waterprint.store.run import Run
 
-from ..phases import PHASES, PROBED_FRAMES, phases_in
+from ..phases import PHASES, has_surface, is_in, phases_in
 from .settings import BULK
 from .space import Rows
 
@@ -25,13 +24,7 @@ class Regions:
 
     @classmethod
     def of(cls, run: Run) -> "Regions":
-        """A few frames decide, where the layers would have to be computed."""
-        is_layered = "layer" in run
-        if run.has_positions and not is_layered:
-            is_layered = any(
-                (run["layer"][index] < BULK).any() for index in spread(len(run), PROBED_FRAMES).tolist()
-            )
-        return cls(is_layered, phases_in(run) == set(PHASES))
+        return cls("layer" in run or has_surface(run), phases_in(run) == set(PHASES))
 
     def within(self, layers: Sequence[int] | None) -> list[int]:
         bulk = [LIQUID, ICE] if self.is_split else [BULK]
@@ -46,10 +39,6 @@ class Regions:
         found = run.values(index, [*names, *["layer"] * self.is_layered, *["ice"] * self.is_split], columns)
         regions = found["layer"] if self.is_layered else np.full(len(columns), BULK)
         if self.is_split:
-            phases = np.select(
-                [np.isin(found["ice"], (HEXAGONAL, CUBIC)), found["ice"] == INTERFACIAL],
-                [ICE, NEITHER],
-                LIQUID,
-            )
+            phases = np.select([is_in(phase, found["ice"]) for phase in PHASES], [LIQUID, ICE], NEITHER)
             regions = np.where(regions == BULK, phases, regions)
         return np.column_stack([found[name] for name in names]).astype(float), regions

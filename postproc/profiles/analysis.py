@@ -10,7 +10,7 @@ import numpy as np
 
 from waterprint.api.opening import pooled
 from waterprint.arrays import Floats, spread
-from waterprint.bounds import MOST_FRAMES, checked
+from waterprint.bounds import checked
 from waterprint.descriptors.columns import Column
 from waterprint.errors import WaterprintError
 from waterprint.parallel.frames import Parallel
@@ -21,7 +21,7 @@ from waterprint.uncertainty import Blocks
 
 from ..curves import Curve, bin_of, counted, middles
 from ..results import Result
-from ..streaming import Molecules, clock_of, map_molecules, molecules_in
+from ..streaming import Molecules, clock_of, map_molecules, molecules_in, sampled_frames
 from .axes import Along, Axis, Radius, axis_of
 
 BIN_WIDTH = 0.5  # Å
@@ -114,8 +114,7 @@ def run_profile(
     """
     run = pooled(run).narrowed()
     axis = axis_of(run, along, centre, centred)
-    most = len(run) if max_frames is None else checked("the number of frames", max_frames, 1, MOST_FRAMES)
-    frames = spread(len(run), most).tolist()
+    frames = sampled_frames(run, max_frames)
     columns = [own for own in map(run.column, run.names) if own.name != axis.column.name]
     columns = [own for own in columns if own.can_be_averaged or own.classes]
     needed = [axis.column.name] if isinstance(axis, Along) else []

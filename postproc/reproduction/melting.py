@@ -5,9 +5,9 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from ..jobs import Job
 from ..plotting import new_figure
 from . import runs
-from .jobs import Job
 from .parts import Claim, Part, plus_minus
 from .scales import Scale
 

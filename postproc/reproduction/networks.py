@@ -11,9 +11,9 @@ from pandas import DataFrame, read_csv
 
 from waterprint.uncertainty import mean_with_error
 
+from ..jobs import Job
 from ..topology import ImageSeries
 from . import runs
-from .jobs import Job
 from .parts import Claim, Part, listed, plus_minus
 from .scales import Scale, Times
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from .jobs import Job
+from ..jobs import Job
 
 
 @dataclass(frozen=True)

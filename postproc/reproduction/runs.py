@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pandas import read_csv
 
-from .jobs import Job
+from ..jobs import Job
 from .scales import Scale, Times
 
 MODELS = {"TIP3P": "tip3p", "SPC/E": "spce", "TIP4P/Ew": "tip4p-ew", "OPC": "opc", "TIP4P/2005": "tip4p-2005"}

@@ -7,8 +7,8 @@ from typing import Any
 
 from pandas import DataFrame, read_csv
 
+from ..jobs import Job
 from . import runs
-from .jobs import Job
 from .parts import Claim, Part, listed, plus_minus
 from .scales import Scale
 

@@ -9,8 +9,8 @@ from waterprint.outputs import output_file, working_folder
 from waterprint.parallel.threads import thread_count
 from waterprint.tables import by_column, write_csv
 
+from ..jobs import Job, remaining, run_jobs, time_to_end
 from ..page import Page, Section
-from .jobs import Job, remaining, run_jobs, time_to_end
 from .melting import melting_part
 from .networks import network_parts
 from .parts import Claim, Part

@@ -1,6 +1,5 @@
-"""Averages g(r), S(q) and the O–O–O angles over a run."""
+"""Averages g(r), S(q), the O–O–O angles, and the rings and cages over a run."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from waterprint.api.opening import pooled
-from waterprint.arrays import Floats, spread
+from waterprint.arrays import Floats
 from waterprint.errors import WaterprintError
 from waterprint.parallel.frames import Parallel
 from waterprint.store.run import Run
@@ -18,12 +17,19 @@ from waterprint.system.neighbours import Surroundings
 from waterprint.uncertainty import Blocks
 
 from ..curves import Curve, bin_of, counted, middles
+from ..phases import has_surface
 from ..results import Result
-from ..streaming import Molecules, map_molecules
+from ..streaming import Molecules, map_molecules, sampled_frames
+from .network import CageStatistics, cage_statistics, cage_terms, rings_per_size
 from .pairs import count_pairs
 from .settings import StructureSettings
 
 ANGLE_EDGES: Floats = np.linspace(0, 180 + 1e-9, 91, dtype=float)  # degrees
+SELECTION = (
+    "The centres are the molecules with {}, and g(r) counts all the water around them, over the density of "
+    "all the water. S(q), and g(r) around a solute, count the selected ones alone. A ring or a cage counts "
+    "by the share of its molecules that are selected."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +49,11 @@ class Structure(Result):
         The bins' centres, in degrees.
     angle_density : Curve
         The probability per degree.
+    ring_sizes : array
+    rings : Curve
+        The rings of each size, over the number of molecules.
+    cages : dict of CageStatistics, or None
+        By kind, as in `waterprint.cages`: the `count` in a frame, that `per_molecule`, and the `guests`.
     """
 
     drawn_by = "structure.page:structure_page"
@@ -56,7 +67,11 @@ class Structure(Result):
     structure_factor: Curve
     angles: Floats
     angle_density: Curve
+    ring_sizes: Floats
+    rings: Curve
+    cages: dict[str, CageStatistics] | None
     notes: list[str]
+    selection: str  # what the selection means for g(r)
 
 
 def run_structure(
@@ -66,7 +81,7 @@ def run_structure(
     max_frames: int | None = None,
     parallel: Parallel | None = None,
 ) -> Structure:
-    """Compute a run's radial distribution functions, structure factor and O–O–O angles, with their errors.
+    """Compute a run's g(r), structure factor, O–O–O angles, rings and cages, with their errors.
 
     g(r) counts every periodic image, leaves out pairs inside one molecule, and is normalised with each
     frame's own volume. S(q) = |Σ exp(i q·r)|² / N over the oxygens, on the cell's own wave vectors. The
@@ -91,7 +106,7 @@ def run_structure(
     >>> found.r[found.rdf["OO"].value.argmax()], found.tables["rdf"]
     """
     run, settings = pooled(run), settings or StructureSettings()
-    frames = spread(len(run), max_frames or len(run)).tolist()
+    frames = sampled_frames(run, max_frames)
     blocks, work = Blocks(len(frames)), partial(_frame_terms, settings=settings)
     for place, terms in enumerate(map_molecules(work, run, frames, [], parallel, "Structure", True)):
         blocks.add(place, terms)
@@ -111,12 +126,16 @@ def run_structure(
     if "angles" in blocks.sums:
         angles = middles(ANGLE_EDGES).round(6)
         angle_density = Curve.of(blocks.ratio("angles", "all angles"), 1 / ANGLE_EDGES[1])
-    notes = (
-        _notes(run, frames)
-        + next((curve for curve in [*rdf.values(), factor, angle_density] if len(curve.value)), nothing).notes
-    )
+    rings = Curve.of(blocks.ratio("rings", "waters")) if "rings" in blocks.sums else nothing
+    notes = _notes(run) if rdf or len(q) else []
+    notes += next(
+        (own for own in [*rdf.values(), factor, angle_density, rings] if len(own.value)), nothing
+    ).notes
+    sizes = np.arange(3.0, 3 + len(rings.value))
+    cages = cage_statistics(blocks) if settings.wants("cages") else None
+    curves = middles(edges), rdf, coordination, q, factor, angles, angle_density, sizes, rings
     return Structure(
-        run.path.name, len(frames), middles(edges), rdf, coordination, q, factor, angles, angle_density, notes
+        run.path.name, len(frames), *curves, cages, notes, SELECTION.format(run.where) * bool(run.where)
     )
 
 
@@ -126,7 +145,7 @@ def _bins(largest: float, width: float) -> int:
 
 def _frame_terms(molecules: Molecules, settings: StructureSettings) -> dict[Any, Any]:
     frame, rows = molecules.frame, molecules.rows
-    terms: dict[Any, Any] = {"waters": len(rows)}
+    terms: dict[Any, Any] = {"waters": len(rows), "frames": 1}
     if settings.wants("rdf") or settings.wants("oxygen_rdf"):
         bins, oxygens_only = _bins(settings.r_max, settings.bin_width), not settings.wants("rdf")
         for pair, found in count_pairs(frame, rows, settings.bin_width, bins, oxygens_only).items():
@@ -147,23 +166,19 @@ def _frame_terms(molecules: Molecules, settings: StructureSettings) -> dict[Any,
         places = bin_of(np.degrees(np.arccos(cosines.clip(-1, 1))), ANGLE_EDGES)
         terms["angles"] = counted(places, len(ANGLE_EDGES) - 1)
         terms["all angles"] = terms["angles"].sum()
-    return terms
+    if settings.wants("rings"):
+        terms["rings"] = rings_per_size(molecules, settings.largest_ring)
+    return terms | (cage_terms(molecules) if settings.wants("cages") else {})
 
 
-def _notes(run: Run, frames: Sequence[int]) -> list[str]:
+def _notes(run: Run) -> list[str]:
     """What g(r) was divided by, where the water is not uniform."""
     notes = []
     if not run.header.pbc.all():
         notes.append("An open system has no volume, so g(r) is divided by the density of water at 1 g/cm³.")
-    elif run.narrowed().values(frames[-1], ["layer"])["layer"].min(initial=4) < 4:
+    elif has_surface(run):
         notes.append(
             "The water has a surface. g(r) is divided by its mean density over the whole cell, vapour "
             "included, so it does not level off at 1. S(q) at low q shows the shape of the liquid."
-        )
-    if run.where:
-        notes.append(
-            f"The centres are the molecules with {run.where}, and g(r) counts all the water around them, "
-            "over the density of all the water. S(q), and g(r) around a solute, count the selected ones "
-            "alone."
         )
     return notes

@@ -18,7 +18,7 @@ def structure(
     scope: Scope = WHOLE,
     parallel: Parallel | None = None,
 ) -> None:
-    """Compute g(r) with running coordination numbers, S(q), and the distribution of O–O–O angles.
+    """Compute g(r) with running coordination numbers, S(q), the O–O–O angles, rings and cages.
 
     Parameters
     ----------

@@ -5,6 +5,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from waterprint.system.cages import cage_label
+from waterprint.tables import by_column
+
 from ..curves import with_errors
 from ..page import Page, Section, Table, over_frames, stacked
 from ..plotting import COLOURS, add_legend, draw_curve, journal_panels, literal
@@ -17,7 +20,9 @@ def structure_page(structure: Structure) -> Page:
 
 def structures_page(found: Mapping[str, Structure], title: str = "") -> Page:
     first = next(iter(found.values()))
-    notes = list(dict.fromkeys(note for own in found.values() for note in own.notes))
+    notes = list(
+        dict.fromkeys(note for own in found.values() for note in [*own.notes, own.selection] if note)
+    )
     page = Page("structure", title, over_frames(first.frames), notes=notes)
     if first.rdf:
         page.sheets["rdf"] = stacked({name: _rdf_sheet(own) for name, own in found.items()})
@@ -61,7 +66,71 @@ def structures_page(found: Mapping[str, Structure], title: str = "") -> Page:
             "peak near 55° comes from neighbours that sit between the bonded ones."
         )
         page.sections["angles"] = Section("O–O–O angles", text, [figure])
+    if len(first.ring_sizes):
+        _add_rings(page, found)
+    if first.cages is not None:
+        _add_cages(page, found)
     return page
+
+
+def _add_rings(page: Page, found: Mapping[str, Structure]) -> None:
+    figure, (panel,) = journal_panels(1, len(found))
+    for place, own in enumerate(found.values()):
+        draw_curve(panel, own.ring_sizes, own.rings, place, marker="o", markersize=3.5)
+    panel.set(
+        xlabel="Molecules in the ring", ylabel="Rings per molecule", ylim=(0, None), xticks=own.ring_sizes
+    )
+    add_legend(figure, list(found))
+    page.sheets["rings"] = stacked(
+        {
+            name: {"size": own.ring_sizes.astype(int)} | with_errors({"per_molecule": own.rings})
+            for name, own in found.items()
+        }
+    )
+    text = (
+        "Closed paths of hydrogen bonds that have no shortcut. Ice I has two rings of six for each molecule, "
+        "and a clathrate mostly rings of five."
+    )
+    page.sections["rings"] = Section("Rings", text, [figure])
+
+
+def _add_cages(page: Page, found: Mapping[str, Structure]) -> None:
+    cages = [(name, kind, own) for name, run in found.items() for kind, own in (run.cages or {}).items()]
+    if not cages:
+        page.sections["cages"] = Section("Cages", "No frame has a cage of ice or of a clathrate.")
+        return
+    rows = [
+        (name, kind, own.count.mean, own.count.error, own.per_molecule.mean, own.per_molecule.error)
+        for name, kind, own in cages
+    ]
+    page.sheets["cages"] = by_column(
+        ("run", "kind", "count", "count_error", "per_molecule", "per_molecule_error"), rows
+    )
+    guests = [
+        (name, kind, formula, share.mean, share.error)
+        for name, kind, own in cages
+        for formula, share in own.guests.items()
+    ]
+    if guests:
+        page.sheets["guests"] = by_column(("run", "kind", "guest", "share", "share_error"), guests)
+    shown = by_column(
+        ("Run", "Cage", "In a frame", "Guests"),
+        [
+            (
+                name,
+                cage_label(kind),
+                own.count.numbers,
+                ", ".join(f"{formula} {share.mean:.0%}" for formula, share in list(own.guests.items())[:4]),
+            )
+            for name, kind, own in cages
+        ],
+    )
+    text = (
+        "A clathrate cage is named by its faces: 5¹²6² has twelve pentagons and two hexagons. Hexagonal "
+        "cages make up ice Ih, and double diamonds ice Ic. A guest is the solute atoms inside a cage."
+    )
+    kept = {name: cells for name, cells in shown.items() if any(cells) and (name != "Run" or len(found) > 1)}
+    page.sections["cages"] = Section("Cages", text, table=kept)
 
 
 def _rdf_sheet(structure: Structure) -> Table:

@@ -31,6 +31,18 @@ class Sites:
     def grid(self, frame: Frame, r_max: float) -> Grid:
         return frame.lattice.grid(self.points, spacing=max(r_max / 2, 2.5))
 
+    def pairs_with(
+        self, partners: "Sites", grid: Grid, width: float, bins: int, reach: float = 0.1
+    ) -> Floats:
+        """The counts in each bin. Pairs of one molecule, which lie within `reach`, are left out."""
+
+        def share(part: slice) -> np.ndarray:
+            own = self[part]
+            sites = own.points, own.labels, own.offsets
+            return pair_counts(grid, partners.labels, partners.offsets, *sites, width, bins, reach)
+
+        return np.sum(map_slices(share, len(self)), axis=0)
+
 
 @dataclass(frozen=True, eq=False)
 class PairCounts:
@@ -58,23 +70,8 @@ def count_pairs(
     grids = {kind: sites.grid(frame, width * bins) for kind, sites in kinds.items()}
 
     def counted(centres: Sites, kind: str, partners: Sites, grid: Grid) -> PairCounts:
-        def share(part: slice) -> np.ndarray:
-            own = centres[part]
-            return pair_counts(
-                grid,
-                partners.labels,
-                partners.offsets,
-                own.points,
-                own.labels,
-                own.offsets,
-                width,
-                bins,
-                reach,
-            )
-
-        return PairCounts(
-            np.sum(map_slices(share, len(centres)), axis=0), len(centres), len(kinds[kind]) / (volume or 1)
-        )
+        counts = centres.pairs_with(partners, grid, width, bins, reach)
+        return PairCounts(counts, len(centres), len(kinds[kind]) / (volume or 1))
 
     found = {}
     for first, second in (("O", "O"), ("O", "H"), ("H", "H"))[: 1 if len(kinds) == 1 else 3]:

@@ -8,7 +8,7 @@ from waterprint.bounds import bounded, check_bounds
 from waterprint.errors import unknown
 from waterprint.readers.options import Words
 
-PARTS = ("rdf", "oxygen_rdf", "sq", "angles")
+PARTS = ("rdf", "oxygen_rdf", "sq", "angles", "rings", "cages")
 
 
 @Parameter(name="*", group="Structure")
@@ -19,7 +19,7 @@ class StructureSettings:
     Parameters
     ----------
     only
-        Any of rdf, oxygen_rdf, sq and angles. By default, all.
+        Any of rdf, oxygen_rdf, sq, angles, rings and cages. By default, all.
     r_max
         The longest distance in g(r), in Å.
     bin_width
@@ -28,6 +28,8 @@ class StructureSettings:
         The longest wave vector in S(q), in Å⁻¹.
     q_width
         Of the bins of S(q), in Å⁻¹.
+    largest_ring
+        The most waters in a ring.
     """
 
     only: Words = ()
@@ -35,6 +37,7 @@ class StructureSettings:
     bin_width: float = bounded(0.05, 0.002, 1.0)
     q_max: float = bounded(4.0, 0.1, 30.0)
     q_width: float = bounded(0.05, 0.002, 1.0)
+    largest_ring: int = bounded(8, 3, 16)
 
     def __post_init__(self) -> None:
         check_bounds(self)

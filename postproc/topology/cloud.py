@@ -8,6 +8,8 @@ from waterprint.arrays import Floats, Indices
 from waterprint.system.frame import Frame
 from waterprint.system.lattice import Lattice
 
+from ..streaming import Molecules
+
 VACUUM = 4.0  # Å; no layer this thick is empty in the liquid or in ice
 OPEN_SPACE = Lattice(np.zeros((3, 3)), None)
 
@@ -19,6 +21,7 @@ class Cloud:
     points: Floats
     lattice: Lattice
     density: float
+    molecules: Molecules | None = None  # those that the points stand for
 
     @classmethod
     def of(cls, frame: Frame, rows: Indices | None = None, periodic: bool = True) -> "Cloud":

@@ -1,4 +1,4 @@
-"""Compares runs by their images, as Steinberg, Russo and Frey do, beside two baselines."""
+"""Compares runs by their images, as Steinberg, Russo and Frey do, beside three baselines."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -74,6 +74,7 @@ class Comparison(Result):
     degrees: dict[int, DegreeComparison]
     rdf: Separation
     density: Separation | None
+    rings: Separation | None
 
     @property
     def names(self) -> list[str]:
@@ -84,7 +85,8 @@ class Comparison(Result):
         """Each description by its label: L1NPIs, raw images, then the baselines."""
         labelled = {f"L1NPI, degree {degree}": result.l1npi for degree, result in self.degrees.items()}
         labelled |= {f"raw image, degree {degree}": result.raw for degree, result in self.degrees.items()}
-        return labelled | {"RDF": self.rdf} | ({"density": self.density} if self.density else {})
+        baselines = {"RDF": self.rdf, "density": self.density, "ring counts": self.rings}
+        return labelled | {label: own for label, own in baselines.items() if own}
 
     @property
     def scores(self) -> dict[str, Score]:
@@ -104,6 +106,8 @@ class Comparison(Result):
             notes.append(f"No score for {which}: each run needs {FEWEST_FRAMES} frames with an image.")
         if self.density is None:
             notes.append("No density baseline: a run has an open axis, and so no volume.")
+        if self.rings is None:
+            notes.append("No baseline of ring counts: a run's images come without them.")
         label, slowest = max(self.separations.items(), key=lambda item: item[1].correlation)
         if slowest.correlation > NOTABLE_CORRELATION:
             notes.append(
@@ -141,10 +145,11 @@ def compare_runs(series: Sequence[ImageSeries]) -> Comparison:
     if not degrees:
         reasons = (f"{run.name}: {why}" for k in DEGREES for run in series if (why := run.why_undefined(k)))
         raise WaterprintError(next(reasons))
-    densities = [run.density[:, None] for run in series]
-    has_volume = all(np.isfinite(density).all() for density in densities)
-    rdf = separate([run.rdf for run in series])
-    return Comparison(list(series), degrees, rdf, separate(densities) if has_volume else None)
+    density, rings = (
+        separate(own) if all(np.isfinite(frames).all() for frames in own) else None
+        for own in ([run.density[:, None] for run in series], [run.rings for run in series])
+    )
+    return Comparison(list(series), degrees, separate([run.rdf for run in series]), density, rings)
 
 
 def separate(descriptions: Sequence[NDArray[np.floating]]) -> Separation:

@@ -1,7 +1,8 @@
 """Takes a run's frames to diagrams and images, in parallel and through the archive."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,17 +14,19 @@ from waterprint.arrays import Floats
 from waterprint.bounds import chosen_frames
 from waterprint.errors import WaterprintError
 from waterprint.parallel.frames import Parallel, map_frames
-from waterprint.store.run import Run
+from waterprint.store.run import ALL_FRAMES, Run
 
+from ..streaming import molecules_in
+from ..structure.network import rings_per_size
+from ..structure.pairs import Sites
 from .archive import key_of, open_archive
 from .cloud import Cloud
 from .images import image_and_loss
 from .rips import DEGREES, Diagrams, cloud_diagrams
-from .series import ImageSeries
+from .series import RING_SIZES, ImageSeries
 from .settings import DEFAULTS, TopologySettings
 
 MOST_BYTES = 4e9  # of images in memory: 200,000 frames at the default size
-ALL_FRAMES = slice(None)
 Result = TypeVar("Result")
 
 
@@ -101,7 +104,8 @@ def run_diagrams(
 
 def run_clouds(run: Run, frames: Iterable[int], periodic: bool) -> Iterator[Cloud]:
     for index in frames:
-        yield Cloud.of(run.frame(index), run.rows_in(index)[run.selected[index]], periodic)
+        molecules = molecules_in(run, index, [], with_atoms=True)
+        yield replace(Cloud.of(molecules.frame, molecules.rows, periodic), molecules=molecules)
 
 
 def inside_window(series: ImageSeries) -> ImageSeries:
@@ -142,10 +146,17 @@ def measure_clouds(
 
 def radial_density(cloud: Cloud, edges: Floats) -> Floats:
     """ρ g(r): the mean density of oxygens at each distance from one. Unlike g, it needs no volume."""
-    grid = cloud.lattice.grid(cloud.points)
-    distances = grid.pairs(grid.order, edges[-1])[2]
-    counts = np.bincount((distances * (1 / edges[1])).astype(np.intp), minlength=len(edges))[: len(edges) - 1]
-    return counts / (4 / 3 * np.pi * np.diff(edges**3) * max(len(grid), 1))
+    count = len(cloud.points)
+    sites = Sites(cloud.points, np.arange(count, dtype=np.intc), np.zeros((count, 3)))
+    counts = sites.pairs_with(sites, cloud.lattice.grid(cloud.points), edges[1], len(edges) - 1)
+    return counts / (4 / 3 * np.pi * np.diff(edges**3) * max(count, 1))
+
+
+def ring_baseline(cloud: Cloud) -> Floats:
+    with suppress(WaterprintError):  # too dense a network has none, and still has its images
+        if cloud.molecules:
+            return rings_per_size(cloud.molecules, RING_SIZES + 2) / max(len(cloud.points), 1)
+    return np.full(RING_SIZES, np.nan)
 
 
 def _map_diagrams(
@@ -188,6 +199,7 @@ def _measure(
         "lost": lost,
         "rdf": radial_density(cloud, settings.rdf_edges),
         "density": cloud.density,
+        "rings": ring_baseline(cloud),
     }
     l1npis = [image / (weight or np.nan) for image, weight in zip(images, weights, strict=True)]
     return l1npis, row

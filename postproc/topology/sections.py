@@ -62,9 +62,9 @@ def comparison_sections(comparison: "Comparison") -> dict[str, Section]:
             "Can a frame be assigned to its run?",
             "Each run is cut into five blocks of time. A linear SVM is tested on each in turn, after "
             "training on the blocks that do not touch it. An interval that reaches the chance level shows "
-            "no difference. Topology adds something only where an L1NPI beats both the radial distribution "
-            "function (RDF) and the density. Where runs differ only in size, raw images should tell them "
-            "apart and L1NPIs should not.",
+            "no difference. Topology adds something only where an L1NPI beats the radial distribution "
+            "function (RDF), the density and the counts of rings. Where runs differ only in size, raw "
+            "images should tell them apart and L1NPIs should not.",
             [figures.draw_scores(comparison)],
             tables.score_table(comparison),
         )

@@ -21,7 +21,8 @@ from .images import MOST_WEIGHT_OUTSIDE, why_empty, why_outside
 from .rips import DEGREES
 from .settings import TopologySettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+RING_SIZES = 6
 MOST_RUNS = 30  # in a comparison
 FEATURES = ("components", "loops", "voids")  # by degree
 Images = NDArray[np.float32]
@@ -43,6 +44,8 @@ class ImageSeries(Result):
         ρ g(r) of the oxygens in Å⁻³, between the settings' `rdf_edges`.
     density : (frames,) array
         Waters in an Å³ of the cell.
+    rings : (frames, 6) array
+        Rings of 3 to 8 for each water. NaN where they were not counted.
     """
 
     drawn_by = "topology.output:persistence_page"
@@ -59,6 +62,7 @@ class ImageSeries(Result):
     lost: Floats
     rdf: Floats
     density: Floats
+    rings: Floats
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -146,7 +150,8 @@ class ImageSeries(Result):
                 header = json.loads(str(file["header"]))
                 if header["format"] <= FORMAT_VERSION:
                     l1npis = tuple(file[f"l1npi{degree}"] for degree in DEGREES)
-                    arrays = {name: file[name] for name in _ARRAYS}
+                    uncounted = {"rings": np.full((len(l1npis[0]), RING_SIZES), np.nan)}  # in format 1
+                    arrays = uncounted | {name: file[name] for name in _ARRAYS if name in file}
                     return cls(header["name"], TopologySettings(**header["settings"]), l1npis, **arrays)
         except (KeyError, TypeError, ValueError, EOFError, BadZipFile):
             raise WaterprintError(

@@ -11,12 +11,15 @@ from ..arrays import Floats, Indices
 from ..descriptors import soap
 from ..descriptors.changes import States, keeps_state, with_changes
 from ..descriptors.choices import Named, choose, listing
+from ..descriptors.environment import Environment
 from ..descriptors.evaluation import Evaluation, Mean
 from ..descriptors.settings import default_settings
 from ..parallel.ranks import Ranks
 from ..readers.structures import load_structure
+from ..system.cages import Cages
 from ..system.frame import Frame
 from ..system.neighbours import HydrogenBonds, Surroundings
+from ..system.network import USUAL_LARGEST, Rings
 
 
 def describe(
@@ -112,14 +115,66 @@ def hydrogen_bonds(system: Any, **settings: Any) -> HydrogenBonds:
     Returns
     -------
     HydrogenBonds
-        With `donors` and `acceptors` (rows of the waters), `hydrogens`, `vectors` and image `shifts`.
+        With `donors` and `acceptors` (rows of the waters), `hydrogens`, `vectors` and image `shifts`,
+        and the graphs `to_scipy()` and `to_networkx()`.
 
     Examples
     --------
-    >>> donated = np.bincount(wp.hydrogen_bonds(frame).donors)
+    >>> graph = wp.hydrogen_bonds(frame).to_networkx()
     """
     chosen = default_settings().changed(settings)
     return Surroundings(as_frame(system)[0]).hydrogen_bonds(chosen.hb_length, chosen.hb_angle)
+
+
+def rings(system: Any, largest: int = USUAL_LARGEST, **settings: Any) -> Rings:
+    """Find the rings of the hydrogen-bond network: closed paths that have no shortcut through it.
+
+    Directions are ignored (Franzblau, Phys. Rev. B 44, 4925, 1991). A ring closes in space, so a path around
+    the periodic cell is none, and a thin cell has as many rings for each molecule as its replicas.
+
+    Parameters
+    ----------
+    system : Frame, ase.Atoms or MDAnalysis.Universe
+    largest : int
+        The most waters in a ring, from 3 to 16.
+    **settings
+        `hb_length` and `hb_angle`. Beads are joined within `ice_cutoff` (3.5 Å).
+
+    Returns
+    -------
+    Rings
+        A sequence of arrays of water rows, in their order round each ring, with `sizes` and `positions(k)`.
+
+    Examples
+    --------
+    >>> hexagons = [ring for ring in wp.rings(frame, largest=6) if len(ring) == 6]
+    """
+    return _environment(system, settings).rings(largest)
+
+
+def cages(system: Any, **settings: Any) -> Cages:
+    """Find the cages of clathrates, with their guests, and the hexagonal and double-diamond cages of ice.
+
+    A clathrate cage is a closed polyhedron of rings of 4 to 6, in which three meet at each water. Those of
+    ice are as in Haji-Akbari and Debenedetti, PNAS 112, 10582, 2015.
+
+    Parameters
+    ----------
+    system, **settings
+        As for `rings`.
+
+    Returns
+    -------
+    Cages
+        A sequence of arrays of water rows, with `kinds`, `counts`, `centres`, `guests` and `formula(k)`.
+
+    Examples
+    --------
+    >>> wp.cages(hydrate).counts
+    {'512': 16, '51264': 8}
+    """
+    env = _environment(system, settings)
+    return env.cages() + env.cages(of_ice=True)
 
 
 class Soap(soap.Soap):
@@ -164,6 +219,11 @@ def _evaluation(system: Any, names: Any, settings: dict[str, Any]) -> tuple[Eval
     frame, group_rows = as_frame(system)
     choices = choose(names, frame.water.beads and len(frame.water) > 0, load_structure)
     return Evaluation(frame, default_settings().changed(settings, load_structure), choices), group_rows
+
+
+def _environment(system: Any, settings: dict[str, Any]) -> Environment:
+    evaluation = _evaluation(system, [], settings)[0]
+    return Environment(evaluation, evaluation.around.checked_rows(), evaluation.settings)
 
 
 def _states(evaluation: Evaluation, rows: Indices) -> States:

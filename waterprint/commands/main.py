@@ -29,7 +29,12 @@ COMMANDS = {
     ],
     "Analyses": [
         ("report", "postproc.report:report", "Write one self-contained HTML page about a run."),
-        ("structure", "postproc.structure.command:structure", "Compute g(r), S(q) and the O–O–O angles."),
+        ("structure", "postproc.structure.command:structure", "Compute g(r), S(q), angles, rings and cages."),
+        (
+            "dynamics",
+            "postproc.dynamics.command:dynamics",
+            "Compute diffusion, lifetimes and residence times.",
+        ),
         ("profile", "postproc.profiles.command:profile", "Profile along an axis, a radius or a descriptor."),
         (
             "compare",

@@ -9,12 +9,13 @@ from typing import Any
 
 from ..errors import WaterprintError, unknown
 from .columns import Column
-from .contract import Descriptor, Loader, Reference
+from .contract import Descriptor, Loader, Reference, Setting
 from .registry import built_in, look_up, look_up_in_file
 from .settings import Settings, declared_settings
 
 WORD = re.compile(r"(?:(?P<alias>\w+)=)?(?:(?P<file>.+?\.py):)?(?P<name>\w+)(?P<changes>(?::\w+=[^:]+)*)")
 Changes = tuple[tuple[str, Any], ...]
+AVERAGE = Setting("average", 0, 1, 100)  # any descriptor takes it
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,18 +27,27 @@ class Choice:
     declared: Column
     changes: Changes = ()  # to the run's settings
     parameters: Changes = ()
+    average: int = 0  # the nearest neighbours that each value is averaged with
 
     @cached_property
     def column(self) -> Column:
         """As a file records it."""
         changed = [f"{name}={value}" for name, value in (*self.changes, *self.parameters)]
+        changed += [f"{AVERAGE.name}={self.average}"] * bool(self.average)
         recipe = ":".join([self.declared.name, *changed]) if self.descriptor.is_built_in else ""
         meaning = self.declared.meaning + f" ({', '.join(changed)})" * bool(changed)
-        return replace(self.declared, name=self.name, meaning=meaning.strip(), recipe=recipe)
+        column = replace(self.declared, name=self.name, meaning=meaning.strip(), recipe=recipe)
+        return replace(column, symbol="", classes=(), summary="mean", counted=()) if self.average else column
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """What the descriptor's function takes after the environment."""
+        return {own.name: own.default for own in self.descriptor.parameters} | dict(self.parameters)
 
     @property
     def has_gradient(self) -> bool:
-        return self.descriptor.has_gradient(self.declared.name) and self.declared.summary in ("mean", "sum")
+        is_smooth = self.declared.summary in ("mean", "sum") and not self.average
+        return is_smooth and self.descriptor.has_gradient(self.declared.name)
 
     def references(self) -> list[Reference]:
         return [value for _, value in self.changes if isinstance(value, Reference)]
@@ -115,22 +125,24 @@ def _choice(found: Descriptor, name: str, alias: str | None, typed: str, load: L
     shared = (
         {setting.name: setting for setting in found.settings} if found.is_built_in else declared_settings()
     )
-    values = {}
+    values, known = {}, {AVERAGE.name: AVERAGE} | shared | own
     for key, text in re.findall(r":(\w+)=([^:]+)", typed):
-        if key not in own | shared:
-            if not own | shared:
-                raise WaterprintError(f"{name} has no settings")
-            raise WaterprintError(f"in {name}: {unknown('setting', key, own | shared)}")
-        values[key] = (own.get(key) or shared[key]).accepted(text, load)
+        if key not in known:
+            raise WaterprintError(f"in {name}: {unknown('setting', key, known)}")
+        values[key] = known[key].accepted(text, load)
+    average = 0 if AVERAGE.name in own else values.pop(AVERAGE.name, 0)
     declared = next(column for column in found.columns if column.name == name)
+    if average and (found.compare or not declared.can_be_averaged):
+        raise WaterprintError(f"{name} is a label, a largest value or a change, so it cannot be averaged")
     choice = Choice(
-        alias or "_".join([name, *map(_as_suffix, values.values())]),
+        alias or "_".join([name, *map(_as_suffix, values.values()), *[f"average{average}"] * bool(average)]),
         found,
         declared,
         tuple((key, value) for key, value in values.items() if key not in own),
         tuple((key, value) for key, value in values.items() if key in own),
+        average,
     )
-    if choice.name in built_in() and not (found.is_built_in and choice.name == name and not values):
+    if choice.name in built_in() and not (found.is_built_in and choice.name == name and not typed):
         raise WaterprintError(
             f"{choice.name} is a built-in descriptor's name: give another, as in NAME={name}"
         )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..errors import WaterprintError, unknown
 
-SUMMARIES = ("mean", "sum", "largest", "share")
+SUMMARIES = ("mean", "sum", "count", "largest", "share")
 RESERVED = ("step", "time_ps", "id", "molecules", "box", "pos", "species")  # in files and tables
 SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 LENGTH = re.compile(r"(/?)\s*(?:Å|Angstrom)\^?([-+]?\d+)?")
@@ -41,8 +41,9 @@ class Column:
         `unit` is such as "Å" or "Å⁻³", and `symbol` as a paper would print it, with _ before a subscript.
     classes : tuple of str
         What the values 0, 1, 2 and so on stand for, if they are labels.
-    summary : {"mean", "sum", "largest", "share"}
-        How a frame's one number is formed. A share is that of the waters whose class is in `counted`.
+    summary : {"mean", "sum", "count", "largest", "share"}
+        How a frame's one number is formed. A count is a sum that is rounded to a whole number. A share
+        is that of the waters whose class is in `counted`.
     is_place : bool
         Whether it says where a water is, and not how it is ordered. The imbalance study leaves those out.
     recipe : str
@@ -121,8 +122,8 @@ class Column:
         return Tally(total, largest, len(known), len(values) - len(known))
 
     def summary_of(self, tally: Tally) -> float:
-        if self.summary == "sum":
-            return tally.total
+        if self.summary in ("sum", "count"):
+            return tally.total if self.summary == "sum" else float(round(tally.total))
         if not tally.known:
             return np.nan
         return tally.largest if self.summary == "largest" else tally.total / tally.known

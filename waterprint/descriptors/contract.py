@@ -64,6 +64,7 @@ class Setting:
     high: float | None = None
     meaning: str = ""
     is_structure: bool = False
+    parse: Callable[[str], Any] | None = None  # checks a word, and gives its value
 
     def accepted(self, value: Any, load: Loader | None = None) -> Any:
         """A checked value, from one that is given in Python or typed as text."""
@@ -71,6 +72,8 @@ class Setting:
             return None
         if self.is_structure:
             return value if isinstance(value, Reference) and value.load else Reference.at(fspath(value), load)
+        if self.parse:
+            return self.parse(str(value))
         kind = type(self.default if self.low is None else self.low)
         if isinstance(value, str) and kind in FORMS:
             parse, form = FORMS[kind]
@@ -179,7 +182,10 @@ def family(
             raise WaterprintError(
                 f"{function.__name__} must take the environment, and beyond that only settings with defaults"
             )
-        parameters = tuple(Setting(other.name, other.default) for other in others)
+        parameters = tuple(
+            own.default if isinstance(own.default, Setting) else Setting(own.name, own.default)
+            for own in others
+        )
         made = Descriptor(
             columns, function, parameters=parameters, defaults=(*(defaults or {}).items(),), **traits
         )
@@ -221,8 +227,9 @@ def descriptor(
         Such as "Å²" and "d_7", where _ begins a subscript. PLUMED converts a power of Å to its own unit.
     classes : sequence of str, optional
         What the values 0, 1, 2 and so on stand for, if they are labels.
-    summary : {"mean", "sum", "largest", "share"}
-        How a frame's one number is formed. A share is that of the classes listed in `counted`.
+    summary : {"mean", "sum", "count", "largest", "share"}
+        How a frame's one number is formed. A count is a sum that is rounded to a whole number. A share
+        is that of the classes listed in `counted`.
     is_place : bool
         Whether it says where a water is. The imbalance study then leaves it out by default.
     reach : float, optional

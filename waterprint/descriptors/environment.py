@@ -10,8 +10,10 @@ from .._kernels.accumulator import Accumulator
 from ..arrays import Floats, Indices
 from ..errors import WaterprintError
 from ..parallel.threads import map_slices
+from ..system.cages import LARGEST_FACE, Cages
 from ..system.frame import Frame
 from ..system.neighbours import HydrogenBonds, Neighbours, Pairs, Surroundings
+from ..system.network import USUAL_LARGEST, Network, Rings
 from .contract import Setting
 from .settings import Settings
 
@@ -25,6 +27,10 @@ BOND_SETTINGS = (
     Setting("hb_length", 3.5, 1.0, 10.0, "Longest O–O distance of a hydrogen bond"),
     Setting("hb_angle", 30.0, 1.0, 180.0, "Widest H–O–O angle of a hydrogen bond"),
 )
+ICE_CUTOFF = Setting(
+    "ice_cutoff", 3.5, 1.0, 10.0, "Radius of a bond in ice and ice_cluster, and between beads"
+)
+NETWORK_SETTINGS = (*BOND_SETTINGS, ICE_CUTOFF)
 SURFACE_SETTINGS = (
     Setting("surface_width", 2.4, 1.5, 10.0, "Width of the Gaussians behind the surface"),
     Setting("bulk_density", None, 0.01, 0.2, "Molecules per Å³ in the liquid; else estimated"),
@@ -128,6 +134,22 @@ class Environment:
         return self.evaluator.shared(("bonds", limits), lambda: _frozen(self.around.hydrogen_bonds(*limits)))
 
     @property
+    def network(self) -> Network:
+        """The frame's hydrogen bonds with no direction or, between beads, the pairs within `ice_cutoff`."""
+        limits = self.settings.hb_length, self.settings.hb_angle, self.settings.ice_cutoff
+        return self.evaluator.shared(("network", limits), lambda: Network.of(self.around, *limits))
+
+    def rings(self, largest: int = USUAL_LARGEST) -> Rings:
+        """All those of the frame, as `waterprint.rings` gives them."""
+        return self.evaluator.shared((self.network, "rings", largest), lambda: self.network.rings(largest))
+
+    def cages(self, of_ice: bool = False) -> Cages:
+        """All the frame's clathrate cages, or else those of ice."""
+        return self.evaluator.shared(
+            (self.network, of_ice), lambda: Cages.of(self.rings(LARGEST_FACE), of_ice)
+        )
+
+    @property
     def soap(self) -> Floats:
         """(n, features): the SOAP vectors on the oxygens, at the run's settings."""
         return self._soap(0.0)
@@ -204,5 +226,6 @@ class Environment:
 
 def _frozen(found: Shared) -> Shared:
     for array in [found] if isinstance(found, np.ndarray) else vars(found).values():
-        array.flags.writeable = False
+        if isinstance(array, np.ndarray):
+            array.flags.writeable = False
     return found

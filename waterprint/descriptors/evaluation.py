@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._kernels.soap import Expansion
-from ..arrays import Floats, Indices
+from ..arrays import Floats, Indices, indices_of
 from ..errors import WaterprintError
 from ..parallel.ranks import Ranks
 from ..system.frame import Frame
@@ -59,7 +59,7 @@ class Evaluation:
         shares = [share for share in ranks.gather(own) if any(map(len, share.values()))] or [own]
         places = np.empty_like(order)
         places[order] = np.arange(len(order))
-        return {name: np.concatenate([share[name] for share in shares]).take(places, axis=0) for name in own}
+        return {name: _stacked([share[name] for share in shares]).take(places, axis=0) for name in own}
 
     def means(self, rows: Indices | None, differentiated: Sequence[str], ranks: Ranks) -> dict[str, Mean]:
         """Each chosen column's summary over `rows` (None: all), with derivatives for those so named."""
@@ -75,7 +75,7 @@ class Evaluation:
         values = self._values(others, own, self.settings) if others else {}
         for choice in forced:
             values[choice.name] = self._pull_back(choice, own, self.settings, sums[choice.name], rows is None)
-        tallies = {choice.name: choice.declared.tally(values[choice.name]) for choice in self.choices}
+        tallies = {choice.name: choice.column.tally(values[choice.name]) for choice in self.choices}
         if ranks.size > 1:
             shares = ranks.gather((tallies, sums))
             tallies = {name: Tally.merged([theirs[name] for theirs, _ in shares]) for name in tallies}
@@ -86,7 +86,7 @@ class Evaluation:
                 )
         results = {}
         for choice in self.choices:
-            column, tally = choice.declared, tallies[choice.name]
+            column, tally = choice.column, tallies[choice.name]
             gradient = virial = None
             if total := sums.get(choice.name):
                 count, back = (
@@ -122,9 +122,12 @@ class Evaluation:
             return {choice.name: np.empty(0) for choice in choices}
         # Columns of one descriptor, at the same settings, come from one call.
         calls: dict[tuple[Descriptor, Any, Any], list[Choice]] = {}
-        for choice in choices:
-            calls.setdefault((choice.descriptor, choice.changes, choice.parameters), []).append(choice)
         values = {}
+        for choice in choices:
+            if choice.average:
+                values[choice.name] = self._averaged(choice, rows, settings)
+            else:
+                calls.setdefault((choice.descriptor, choice.changes, choice.parameters), []).append(choice)
         for (descriptor, _, parameters), family in calls.items():
             own = family[0].applied_to(settings)
             keys = {
@@ -136,6 +139,18 @@ class Evaluation:
             for choice in family:
                 values[choice.name] = self._columns[keys[choice.declared.name]][0].take(rows, axis=0)
         return {choice.name: values[choice.name] for choice in choices}
+
+    def _averaged(self, choice: Choice, rows: Indices, settings: Settings) -> Floats:
+        """Over each water and its nearest neighbours, skipping NaN."""
+        members = np.column_stack([rows, Environment(self, rows, settings).nearest(choice.average).rows])
+        everyone = np.full(len(self.around.oxygens) + 1, np.nan)  # row -1 stays NaN
+        everyone[members] = 0
+        needed, everyone[-1] = indices_of(everyone[:-1] == 0), np.nan
+        plain = self._values([replace(choice, average=0)], needed, settings)[choice.name]
+        everyone[needed] = choice.declared.terms(plain)
+        terms = everyone[members]
+        with np.errstate(invalid="ignore"):
+            return np.nansum(terms, axis=1) / np.isfinite(terms).sum(axis=1)
 
     def _holds(self, key: Hashable, rows: Indices) -> bool:
         return key in self._columns and (
@@ -173,7 +188,7 @@ class Evaluation:
 
         def chain() -> None:
             assert descriptor.adjoints is not None
-            for source, adjoints in descriptor.adjoints(env, weights, **dict(choice.parameters)).items():
+            for source, adjoints in descriptor.adjoints(env, weights, **choice.keywords).items():
                 self._hand_on(env, source, np.asarray(adjoints, float), weights != 0, total)
 
         guarded(chain, f"the gradient of {choice.name}", file_of(descriptor.adjoints))
@@ -239,7 +254,7 @@ def checked_values(found: Any, choice: Choice, count: int, function: Callable[..
 def _computed(choice: Choice, env: Environment) -> Values:
     """The wanted columns of a descriptor."""
     descriptor = choice.descriptor
-    call = partial(descriptor.compute, env, **dict(choice.parameters))
+    call = partial(descriptor.compute, env, **choice.keywords)
     if descriptor.is_built_in:
         found = call()
         return {name: found[name] if isinstance(found, dict) else found for name in env.wanted}
@@ -264,6 +279,14 @@ def _with_gradient(choice: Choice) -> Choice:
     raise WaterprintError(
         f"{choice.name} jumps or has no gradient, so a bias on it would sample the wrong ensemble. {cure}"
     )
+
+
+def _stacked(parts: list[NDArray]) -> NDArray:
+    """States that are lists of ids differ in their width, and are filled up with -1."""
+    if parts[0].ndim == 2 and len({part.shape[1] for part in parts}) > 1:
+        width = max(part.shape[1] for part in parts)
+        parts = [np.pad(own, [(0, 0), (0, width - own.shape[1])], constant_values=-1) for own in parts]
+    return np.concatenate(parts)
 
 
 def _spread(vectors: Floats, atoms: Indices, count: int) -> Floats:

@@ -22,7 +22,7 @@ from .atoms import FIELDS, StoredAtoms
 from .header import FORMAT_VERSION, Header
 
 Frames = NDArray[np.intp]
-BLOCK_BYTES = 2**25
+BLOCK_BYTES, AHEAD_BYTES = 2**25, 2**19
 
 _suspects: set[Path] = set()  # damage has shown in these, so they are read through when next opened
 
@@ -80,6 +80,7 @@ class RunFile:
     def refresh(self) -> None:
         """Take in the frames that a live writer has finished since."""
         state = self.state
+        self._ahead: dict[str, tuple[range, NDArray, Flags] | None] = {}
         # The steps are counted first, as every other dataset is at least as long by then.
         self._reader.refresh(layout.STEP)
         self.count = self._reader.length(layout.STEP)
@@ -125,7 +126,9 @@ class RunFile:
 
     def read(self, name: str, frames: Frames) -> NDArray:
         """A dataset's entries at rising places in the file."""
-        block, is_intact = self._checked(name, frames)
+        block, is_intact = (
+            self._read_ahead(name, int(frames[0])) if len(frames) == 1 else self._checked(name, frames)
+        )
         if not is_intact.all():
             _suspects.add(self.path)
             raise DamagedError(
@@ -181,6 +184,18 @@ class RunFile:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _read_ahead(self, name: str, place: int) -> tuple[NDArray, Flags]:
+        """One entry. While those asked for follow evenly, ever more are read at once."""
+        places, block, is_intact = self._ahead.get(name) or (range(-1, 0), np.empty(0), np.empty(0, bool))
+        if place not in places:
+            stride, most = max(place - places[-1], 1), max(AHEAD_BYTES // max(self.series[name].bytes, 1), 1)
+            count = min(2 * len(places), most) if stride == places.step else 1
+            places = range(place, max(min(place + count * stride, self.count), place + 1), stride)
+            block, is_intact = self._checked(name, np.array(places))
+            self._ahead[name] = (places, block, is_intact) if most > 1 else None
+        own = slice(places.index(place), places.index(place) + 1)
+        return block[own].copy(), is_intact[own]
 
     def _intact(self, frames: Frames, names: Iterable[str]) -> Frames:
         for name in names:

@@ -94,6 +94,12 @@ class Run:
             other._select(f"({self.where}) and ({where})" if self.where else where)
         return other
 
+    def unselected(self) -> "Run":
+        """A view of the same open files, with every molecule."""
+        other = self.narrowed()
+        other._select(None)
+        return other
+
     def _select(self, where: str | None) -> None:
         self.where, self._condition = where, None if where is None else Condition(where)
         words = self._condition.words if self._condition else ()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -83,9 +84,26 @@ class HydrogenBonds:
     hydrogens: Indices
     vectors: Floats
     shifts: Indices
+    waters: int
 
     def __len__(self) -> int:
         return len(self.donors)
+
+    def to_scipy(self) -> Any:
+        """A sparse (waters, waters) array that counts the bonds from each donor to each acceptor."""
+        from scipy.sparse import coo_array
+
+        return coo_array((np.ones(len(self), int), (self.donors, self.acceptors)), (self.waters,) * 2).tocsr()
+
+    def to_networkx(self) -> Any:
+        """A directed multigraph from donors to acceptors. Each edge has its `hydrogen` and its `shift`."""
+        import networkx
+
+        graph = networkx.empty_graph(self.waters, networkx.MultiDiGraph)
+        parts = (part.tolist() for part in (self.donors, self.acceptors, self.hydrogens, self.shifts))
+        for donor, acceptor, hydrogen, shift in zip(*parts, strict=True):
+            graph.add_edge(donor, acceptor, hydrogen=hydrogen, shift=tuple(shift))
+        return graph
 
 
 class Surroundings:
@@ -142,18 +160,21 @@ class Surroundings:
         centres = np.repeat(np.arange(len(rows)), counts)
         return Pairs(counts, centres, indices, distances, self.frame.lattice.turned_back(vectors))
 
-    def hydrogen_bonds(self, length: float, angle: float) -> HydrogenBonds:
-        frame, hydrogens, rows = self.frame, self.frame.hydrogens, self.checked_rows()
-        if frame.water.beads:
+    def donated_bonds(self, length: float, angle: float) -> tuple[Indices, Indices, Indices, Floats]:
+        """Each bond's entry among the frame's hydrogens, its donor and acceptor, and the rotated vector."""
+        hydrogens, rows = self.frame.hydrogens, self.checked_rows()
+        if self.frame.water.beads:
             raise WaterprintError("this water is beads with no hydrogens, so it has no hydrogen bonds")
         grid, cosine = self.oxygen_grid, np.cos(np.radians(angle))
         parts = map_slices(
             lambda part: donated_bonds(grid, rows[part], hydrogens, length, cosine), len(rows), 2048
         )
         entries, acceptors, vectors = map(np.concatenate, zip(*parts, strict=True))
-        donors = np.repeat(rows, np.diff(hydrogens.start)).take(entries)
+        return entries, np.repeat(rows, np.diff(hydrogens.start)).take(entries), acceptors, vectors
+
+    def hydrogen_bonds(self, length: float, angle: float) -> HydrogenBonds:
+        frame, (entries, donors, acceptors, vectors) = self.frame, self.donated_bonds(length, angle)
         jumps = self.oxygens.take(donors, axis=0) + vectors - self.oxygens.take(acceptors, axis=0)
         shifts = np.rint(frame.lattice.turned_back(jumps) @ frame.duals.T).astype(np.intc)
-        return HydrogenBonds(
-            donors, acceptors, hydrogens.atoms.take(entries), frame.lattice.turned_back(vectors), shifts
-        )
+        hydrogens, vectors = frame.hydrogens.atoms.take(entries), frame.lattice.turned_back(vectors)
+        return HydrogenBonds(donors, acceptors, hydrogens, vectors, shifts, len(self.oxygens))

@@ -9,14 +9,13 @@ from ...parallel.threads import map_slices
 from ...system.bonding import pairs_within
 from ..columns import Column
 from ..contract import Setting, descriptor, family
-from ..environment import Environment, Values
+from ..environment import ICE_CUTOFF, Environment, Values
 from ..settings import Settings
 
 # Numbered as in OVITO.
 ICE_CLASSES = ("other", "hexagonal ice", "cubic ice", "interfacial ice", "hydrate", "interfacial hydrate")
 HEXAGONAL, CUBIC, INTERFACIAL, HYDRATE, INTERFACIAL_HYDRATE = range(1, 6)
 Q_NEIGHBOURS = Setting("q_neighbours", 4, 1, 100, "Nearest neighbours in the forms of q4 and q6")
-ICE_CUTOFF = Setting("ice_cutoff", 3.5, 1.0, 10.0, "Radius of a bond in ice and ice_cluster")
 
 
 def shell_radius(settings: Settings) -> float:

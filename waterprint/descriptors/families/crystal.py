@@ -6,8 +6,8 @@ from ...arrays import Floats
 from ...system.elements import BEAD
 from ...system.frame import Frame
 from ..contract import descriptor
-from ..environment import SURFACE_SETTINGS, Environment
-from .bond_order import ICE_CUTOFF, ice_cluster
+from ..environment import ICE_CUTOFF, SURFACE_SETTINGS, Environment
+from .bond_order import ice_cluster
 
 ICE_DENSITY = 0.0312  # Å⁻³
 WIDTH = SURFACE_SETTINGS[0]

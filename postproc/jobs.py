@@ -22,7 +22,7 @@ RECORDS = "jobs"  # the folder of their logs, and of a mark for each that is don
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """One `waterprint` command. Its `output` names it, and is relative to the reproduction's folder."""
+    """One `waterprint` command. Its `output` names it, and is relative to the folder that all jobs run in."""
 
     output: str
     words: Sequence[object]

@@ -1,0 +1,1 @@
+"""How fast water moves, turns, and changes its bonds and its state."""
