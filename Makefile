@@ -7,7 +7,7 @@ KERNEL_SOURCES := setup.py $(wildcard cython_ext/*)
 # The tests start hundreds of Pythons, which would each compile what they import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install test lint hosts benchmark
+.PHONY: demo install test lint hosts benchmark models
 
 demo: install
 	$(BIN)/waterprint demo
@@ -31,6 +31,14 @@ lint: .venv/.lint
 benchmark: .venv/.benchmark hosts .hosts/dadapy/bin/.installed
 	$(BIN)/python -m pip install --quiet --no-deps $(PIP_FLAGS) dynsight  # its other parts need PyTorch
 	$(BIN)/python -m benchmarks $(TOPICS)
+
+# Simulates for about half an hour of one core, and writes the model behind `phase`.
+models: install .hosts/genice/bin/genice2
+	$(BIN)/python -m waterprint.postproc.learning.shipped build/models .hosts/genice/bin/genice2
+
+# GenIce needs an older genice-core than .venv has.
+.hosts/genice/bin/genice2:
+	$(PYTHON) -m venv .hosts/genice && $(@D)/pip install --quiet $(PIP_FLAGS) "genice2>=2.2,<3"
 
 hosts: .hosts/lammps/bin/lmp .hosts/plumed-2.10/bin/plumed
 

@@ -63,17 +63,21 @@ cdef class Grid:
     def address(self):
         return <size_t> &self.cells
 
-    def pairs(self, const int[::1] centres, double radius, bint with_vectors=False):
-        """The neighbours within `radius` of the given points of this grid, over all images.
+    def pairs(self, const int[::1] centres, double radius, bint with_vectors=False,
+              const double[:, ::1] points=None):
+        """The neighbours within `radius` of some points of this grid, or else of `points`, over all images.
 
         Returns offsets, indices, and distances or else vectors. Centre k owns entries offsets[k] to
         offsets[k + 1].
         """
         cdef Py_ssize_t[::1] offsets = np.zeros(centres.shape[0] + 1, np.intp)
+        cdef const double* elsewhere = NULL
+        if points is not None and points.shape[0]:
+            elsewhere = &points[0, 0]
         cdef Found found = start_search(), listed = start_search()
         try:
             with nogil:
-                list_pairs(&self.cells, centres, radius, with_vectors, &found, &listed, offsets)
+                list_pairs(&self.cells, centres, elsewhere, radius, with_vectors, &found, &listed, offsets)
             indices = np.array(<int[:listed.count + 1]> listed.index)[:listed.count]
             if not with_vectors:
                 return np.asarray(offsets), indices, np.sqrt(viewed(listed.r2, listed.count))
@@ -146,14 +150,18 @@ cdef vectorised sort_into_bins(Cells* cells, const double[:, ::1] points, Py_ssi
 
 
 cdef vectorised list_pairs(
-    const Cells* cells, const int[::1] centres, double radius, bint with_vectors,
+    const Cells* cells, const int[::1] centres, const double* points, double radius, bint with_vectors,
     Found* found, Found* listed, Py_ssize_t[::1] offsets,
 ) noexcept nogil:
     cdef double point[3]
     cdef Py_ssize_t k
     for k in range(centres.shape[0]):
-        position_of(cells, centres[k], point)
-        gather(cells, point, radius, centres[k], found)
+        if points:
+            memcpy(point, points + 3 * <Py_ssize_t> centres[k], sizeof(point))
+            wrap(&cells.lattice, point)
+        else:
+            position_of(cells, centres[k], point)
+        gather(cells, point, radius, -1 if points else centres[k], found)
         if listed.count > 500_000_000:
             listed.trouble = NO_MEMORY
         elif listed.count + found.count > listed.capacity:

@@ -4,8 +4,10 @@ from .dynamics.analysis import run_dynamics as run_dynamics
 from .dynamics.settings import DynamicsSettings as DynamicsSettings
 from .information import Analyses as Analyses
 from .information import ImbalanceSelector as ImbalanceSelector
+from .information import ImbalanceWeighter as ImbalanceWeighter
 from .information import Sampling as Sampling
 from .information import estimate_imbalance as estimate_imbalance
+from .information import fit_weights as fit_weights
 from .information import imbalance as imbalance
 from .information import imbalance_floor as imbalance_floor
 from .information import sample_environments as sample_environments
@@ -13,6 +15,7 @@ from .information import save_study as save_study
 from .information import select_features as select_features
 from .information import soap_of as soap_of
 from .information import study_imbalance as study_imbalance
+from .learning.training import train_model as train_model
 from .profiles.analysis import run_profile as run_profile
 from .profiles.command import write_mesh as write_mesh
 from .profiles.depth import depth_profile as depth_profile
@@ -25,6 +28,7 @@ from .topology import TopologySettings as TopologySettings
 from .topology import compare_runs as compare_runs
 from .topology import diagrams as diagrams
 from .topology import l1npi as l1npi
+from .topology import locate_features as locate_features
 from .topology import persistence_image as persistence_image
 from .topology import run_diagrams as run_diagrams
 from .topology import run_images as run_images

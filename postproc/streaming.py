@@ -46,11 +46,15 @@ class Molecules:
         return self.stored | {name: values.astype(np.float32) for name, values in computed.items()}
 
 
-def molecules_in(run: Run, index: int, names: Sequence[str], with_atoms: bool = False) -> Molecules:
-    """A descriptor of change needs the frame before, so the run itself computes those."""
-    found = (run.choice(name) for name in dict.fromkeys(names) if name not in run)
+def molecules_in(
+    run: Run, index: int, names: Sequence[str], with_atoms: bool = False, columns: NDArray | None = None
+) -> Molecules:
+    """The selected ones, or those in `columns`. The run itself computes a descriptor that compares frames."""
+    found = (run.choice(run.column(name).name) for name in dict.fromkeys(names) if name not in run)
     choices = [choice for choice in found if choice and not choice.descriptor.compare]
-    selected = run.selected[index] if run.where else run.rows_in(index) >= 0
+    selected = columns
+    if selected is None:
+        selected = run.selected[index] if run.where else run.rows_in(index) >= 0
     stored = run.values(index, [name for name in names if all(name != own.name for own in choices)], selected)
     frame = run.frame(index) if with_atoms or choices else None
     return Molecules(frame, run.rows_in(index)[selected], stored, choices, run.settings)

@@ -16,6 +16,7 @@ from scipy.spatial import cKDTree
 from sklearn.decomposition import PCA
 
 import waterprint as wp
+from waterprint.homology.cloud import OPEN_SPACE, Cloud
 from waterprint.parallel import Parallel
 from waterprint.postproc import diagrams, l1npi
 from waterprint.postproc.chapters import chapters
@@ -30,7 +31,6 @@ from waterprint.postproc.topology import (
 from waterprint.postproc.topology import runs as topology_runs
 from waterprint.postproc.topology.archive import key_of, open_archive
 from waterprint.postproc.topology.classify import score_runs, split_in_time
-from waterprint.postproc.topology.cloud import OPEN_SPACE, Cloud
 from waterprint.postproc.topology.compare import separate
 from waterprint.postproc.topology.shell import Region
 
@@ -175,6 +175,19 @@ def test_files_of_format_1_are_read(tmp_path):
     series = ImageSeries.load(systems.DATA / "diagrams-format-1.npz")
     assert series.settings == TopologySettings(pixels=5)
     np.testing.assert_allclose(series.mean(1), l1npi([[4, 5]], 1, series.settings), atol=1e-7)
+    assert np.isnan(series.rings).all()
+
+
+def test_images_of_format_2_open():
+    series, settings = (
+        ImageSeries.load(systems.DATA / "images-format-2.npz"),
+        TopologySettings(complex="alpha", pixels=8),
+    )
+    assert series.settings == settings
+    np.testing.assert_allclose(
+        series.mean(2), l1npi(diagrams(systems.beads(), complex="alpha"), 2, settings), atol=1e-5
+    )
+    np.testing.assert_allclose(series.rings[0], np.bincount(wp.rings(systems.beads()).sizes)[3:] / 216)
 
 
 def test_other_files_are_left_alone(runs, tmp_path):

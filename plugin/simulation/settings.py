@@ -179,7 +179,7 @@ def _fix_options(descriptors: list[str], pairs: list[str], beads: bool) -> list[
     Plan.of(names or None, keywords, load_structure).fitted(beads)
     # LAMMPS runs in the simulation's folder, so files need their whole paths.
     names = [
-        re.sub(r"[^=:]+\.py(?=:)|(?<=ice_structure=)[^:]+", lambda path: _whole(path[0]), name)
+        re.sub(r"[^=:]+\.(py(?=:)|npz(?=:|$))|(?<=ice_structure=)[^:]+", lambda path: _whole(path[0]), name)
         for name in names
     ]
     if "ice_structure" in keywords:

@@ -1,5 +1,6 @@
 """Correlation functions in time, with their time constants."""
 
+import re
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from waterprint.arrays import Floats
-from waterprint.descriptors.choices import WORD, Named
+from waterprint.descriptors.choices import Named
 from waterprint.descriptors.columns import Column
 from waterprint.errors import WaterprintError
 from waterprint.parallel.frames import Parallel, map_frames
@@ -157,7 +158,7 @@ def _followed(
             )
     conditions: dict[str, str] = {}
     for word in settings.by:
-        if not WORD.fullmatch(word):
+        if re.search(r"[<>]|[=!]=", word):
             conditions[word] = word
         elif classes := frames.column(word).classes:
             conditions |= {label: f"{word} == {value}" for value, label in enumerate(classes)}

@@ -50,7 +50,9 @@ class Resampled:
         """A function along the last axis, and its error. The jackknife's pseudo-values are a time series."""
         with np.errstate(invalid="ignore", divide="ignore"):
             value = function(self.whole)
-            return value, mean_with_error((len(self.partial) - 1) * (value - function(self.partial))).error
+            found = mean_with_error((len(self.partial) - 1) * (value - function(self.partial)))
+        # The lags of a curve share one verdict, or its band would have gaps.
+        return value, found.rough_error if np.mean(found.is_long_enough) > 0.5 else np.nan * value
 
     def estimate(self, function: Callable[[Floats], Floats], remark: str = "") -> Estimate:
         value, error = map(float, self.measure(function))

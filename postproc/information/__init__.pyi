@@ -9,3 +9,5 @@ from .settings import Analyses as Analyses
 from .settings import Sampling as Sampling
 from .study import study_imbalance as study_imbalance
 from .transformer import ImbalanceSelector as ImbalanceSelector
+from .transformer import ImbalanceWeighter as ImbalanceWeighter
+from .weights import fit_weights as fit_weights

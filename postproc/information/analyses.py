@@ -10,9 +10,10 @@ import numpy as np
 
 from waterprint.arrays import Floats
 
-from .estimates import Series, estimate
-from .selection import Candidates, select
+from .estimates import Estimate, Series, estimate
+from .selection import Candidates, select, varying
 from .space import Space
+from .weights import gains, weights_for
 
 Row = dict[str, Any]
 
@@ -42,6 +43,10 @@ class Features:
     @cached_property
     def candidates(self) -> Candidates:
         return Candidates.of(self.seen)
+
+    def scaled(self) -> "Features":
+        scales = self.seen.std(axis=0)
+        return Features(self.labels, *(own / np.where(scales, scales, 1) for own in (self.seen, self.unseen)))
 
     def standardised(self, columns: Sequence[int], unseen: bool = False) -> Series:
         """Unseen environments get the scales of the seen ones, which are part of what was chosen."""
@@ -87,6 +92,46 @@ def to_each(source: Features, targets: Features, rounds: int) -> Iterator[Row]:
     for label in targets.labels:
         for row in greedy_curve(source, targets.column(label), rounds):
             yield {"target": label, **row}
+
+
+def weighted(source: Features, target: Features, curve: Sequence[Row]) -> tuple[Row, list[Row]]:
+    """Held-out Δ with weights on a greedy curve's columns, beside that curve; and each column's weight."""
+    columns = [source.labels.index(row["added"]) for row in curve]
+    weights, found = _with_weights(source, columns, target)
+    best, last = min(curve, key=lambda row: row["imbalance"]), curve[-1]
+    greedy, equal = (Estimate(row["unseen"], row["unseen_error"], row["floor"]) for row in (best, last))
+    row = {"count": len(columns), "unweighted": equal.imbalance, "greedy": greedy.imbalance, **asdict(found)}
+    listed = [{"column": own["added"], "weight": weight} for own, weight in zip(curve, weights, strict=True)]
+    return row | {"gains": gains(found, equal, greedy)}, listed
+
+
+def beside_topology(order: Features, soap: Features, topology: Features) -> Iterator[Row]:
+    """Held-out Δ to and from the standardised descriptors of loops and voids."""
+    order, topology = order.scaled(), topology.scaled()
+    both = Features(
+        [*order.labels, *soap.labels],
+        *(np.hstack([getattr(own, half) for own in (order, soap)]) for half in ("seen", "unseen")),
+    )
+    for name, other in ("order parameters", order), ("SOAP", soap):
+        yield {
+            "source": name,
+            "target": "topology",
+            **asdict(estimate(other.unseen_series, topology.unseen_series)),
+        }
+        yield {
+            "source": "topology",
+            "target": name,
+            **asdict(estimate(topology.unseen_series, other.unseen_series)),
+        }
+    found = _with_weights(both, np.flatnonzero(varying(both.seen)).tolist(), topology)[1]
+    yield {"source": "both, weighted", "target": "topology", **asdict(found)}
+
+
+def _with_weights(source: Features, columns: Sequence[int], target: Features) -> tuple[Floats, Estimate]:
+    scales = source.seen[:, columns].std(axis=0)
+    weights = weights_for(source.seen[:, columns], target.series.whole, None, scales)
+    unseen = (source.unseen[:, columns] * (weights / scales))[:, weights > 0]
+    return weights, estimate(Series(unseen), target.unseen_series)
 
 
 def whole_to_each(source: Features, targets: Features) -> Iterator[Row]:

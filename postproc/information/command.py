@@ -49,7 +49,7 @@ def imbalance(
     l_max
         Highest angular degree.
     centres
-        O or molecule.
+        O, molecule or atoms.
     """
     from rich.console import Console
 

@@ -14,6 +14,7 @@ from waterprint.parallel.frames import Parallel, map_frames
 from waterprint.store.run import Run
 from waterprint.system.neighbours import Surroundings
 
+from ..streaming import molecules_in
 from .clusters import cut_clusters
 from .sampling import Environments, Sample
 from .space import Rows
@@ -54,9 +55,7 @@ def soap_of(sample: Sample, environments: Environments, soap: Soap | None = None
     jobs = ((run.frame(k), run.rows_in(k)[environments.columns[environments.frames == k]]) for k in frames)
     # Progress is the study's to show.
     parallel = replace(sample.parallel or Parallel(workers=1), progress=False)
-    vectors = map_frames(
-        lambda job: settings.vectors(Surroundings(job[0]), job[1]), jobs, parallel, total=len(frames)
-    )
+    vectors = map_frames(lambda job: settings(*job), jobs, parallel, total=len(frames))
     with closing(vectors):
         return _by_frame(environments, lambda *_: next(vectors))
 
@@ -76,6 +75,20 @@ def remeasured(sample: Sample, environments: Environments, soap: Soap) -> Enviro
     values = environments.values.copy()
     values[:, np.isin(sample.names, names)] = _by_frame(environments, measure)
     return replace(environments, values=values)
+
+
+def values_of(sample: Sample, environments: Environments, names: list[str]) -> Floats:
+    """Further descriptors of the same environments."""
+    run, frames = sample.run.narrowed(), np.unique(environments.frames).tolist()
+    jobs = (
+        molecules_in(run, k, names, columns=environments.columns[environments.frames == k]) for k in frames
+    )
+    parallel = replace(sample.parallel or Parallel(workers=1), progress=False)
+    found = map_frames(
+        lambda own: np.column_stack([own.values[name] for name in names]), jobs, parallel, total=len(frames)
+    )
+    with closing(found):
+        return _by_frame(environments, lambda *_: next(found))
 
 
 def clusters_of(run: Run, environments: Environments) -> Floats:

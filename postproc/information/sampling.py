@@ -91,7 +91,7 @@ def sample_environments(
     run : Run
         Its `where` picks the molecules.
     sampling : Sampling, optional
-    soap_centres : {"O", "molecule"}, optional
+    soap_centres : {"O", "molecule", "atoms"}, optional
         By default the run's.
     usual_n : int
         N, unless `sampling` sets it.
@@ -120,7 +120,7 @@ def sample_environments(
         sampling = replace(sampling, gap=gap)
         if not has_decayed and len(run) > 1:
             notes.append("The molecules keep their order for the whole run, so each is used only once.")
-    is_whole = (soap_centres or run.settings.soap.centres) == "molecule"
+    is_whole = (soap_centres or run.settings.soap.centres) != "O"
     draws = _draw_enough(run, sampling, is_whole, wanted, regions)
 
     needed = 2 * (sampling.n or FEWEST_FOR_ERROR)

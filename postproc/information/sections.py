@@ -47,6 +47,10 @@ def study_sections(study: Study) -> dict[str, Section]:
             found["layers"] = _layers(tables["from_soap"])
     if "four_nearest" in tables:
         found["four_nearest"] = _four_nearest(tables["four_nearest"])
+    if "weights" in tables:
+        found["weights"] = _weights(tables["weights"])
+    if "topology" in tables:
+        found["topology"] = _topology(tables["topology"])
     if "scan_to_soap" in tables:
         found["scan"] = _scan(study)
     if "extremes" in tables:
@@ -91,7 +95,7 @@ def _overview(study: Study) -> Section:
     if study.tables.keys() - {"pairs"}:
         text += (
             f" SOAP has σ = {soap.sigma:g} Å, r_cut = {soap.r_cut:g} Å, n_max = {soap.n_max} and l_max = "
-            f"{soap.l_max}, centred on the {'oxygen' if soap.centres == 'O' else 'whole molecule'}."
+            f"{soap.l_max}, centred on the {'oxygen' if soap.centres == 'O' else 'three atoms'}."
         )
     return Section(TITLE, " ".join([text, *study.notes]))
 
@@ -160,6 +164,29 @@ def _four_nearest(table: DataFrame) -> Section:
         "the other neighbours hide.",
         [figures.components_figure(table, "layer", "neighbours", "q_tet")],
         _listed(best_rounds(table, "neighbours"), "neighbours", "count"),
+    )
+
+
+def _weights(table: DataFrame) -> Section:
+    shown = table.round({"unweighted": 3, "greedy": 3})
+    verdicts = ["weights help" if own else "weights gain nothing" for own in table["gains"]]
+    return Section(
+        "With a weight for each column",
+        "The columns of each greedy curve get the weights that best predict its target. All values are on "
+        "held-out environments: with equal weights, at the greedy curve's lowest point, and Δ with the "
+        "weights. They help if Δ lies more than its error below both of the others.",
+        table=_listed(shown, "source", "target", "unweighted", "greedy") | {"verdict": verdicts},
+    )
+
+
+def _topology(table: DataFrame) -> Section:
+    return Section(
+        "Local structure and topology",
+        "Topology here is the persistence and the size of the loops and voids that a molecule lines, in the "
+        "alpha complex. If even all the order parameters and SOAP components together, with the best "
+        "weights, leave Δ far above the floor, persistence sees something that they do not. Values are "
+        "held-out ones.",
+        table=_listed(table, "source", "target"),
     )
 
 

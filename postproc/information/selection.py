@@ -57,14 +57,18 @@ def select_features(x: ArrayLike, target: ArrayLike, n: int) -> Selection:
     >>> select_features(wp.Soap()(frame), wp.describe(frame)["lsi"], 5).features
     """
     candidates, goal = checked_tables(x=x, target=target)
+    checked_target(goal)
+    return select(Candidates.of(candidates), Space(goal), n)
+
+
+def checked_target(goal: NDArray[np.number]) -> None:
     if len(goal) > MOST_TABULATED:
         raise WaterprintError(
-            f"selection ranks all pairs of points, and takes at most {MOST_TABULATED}, not {len(goal)}: "
+            f"this ranks all pairs of points, and takes at most {MOST_TABULATED}, not {len(goal)}: "
             "give it a random sample of the rows"
         )
     if not varying(goal).any():
         raise WaterprintError("the target is constant, so no column can predict it")
-    return select(Candidates.of(candidates), Space(goal), n)
 
 
 def varying(table: NDArray[np.number]) -> NDArray[np.bool_]:

@@ -14,7 +14,17 @@ from .estimates import FEWEST_FOR_ERROR
 from .space import MOST_TABULATED
 
 BULK = len(LAYERS) - 1
-ANALYSES = ("pairs", "to_soap", "subsets", "from_soap", "four_nearest", "extremes", "scan")
+ANALYSES = (
+    "pairs",
+    "to_soap",
+    "subsets",
+    "from_soap",
+    "four_nearest",
+    "weights",
+    "topology",
+    "extremes",
+    "scan",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,8 +67,8 @@ class Analyses:
     Parameters
     ----------
     only
-        Any of pairs, to_soap, subsets, from_soap, four_nearest, extremes and scan. By default, all that the
-        run allows.
+        Any of pairs, to_soap, subsets, from_soap, four_nearest, weights, topology, extremes and scan.
+        By default, all that the run allows.
     components
         SOAP components to select for each order parameter.
     """

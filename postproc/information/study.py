@@ -12,6 +12,7 @@ import numpy as np
 from pandas import DataFrame
 
 from waterprint.arrays import Floats
+from waterprint.descriptors.families.topology import COLUMNS as OF_TOPOLOGY
 from waterprint.descriptors.soap import Soap
 from waterprint.errors import WaterprintError
 from waterprint.parallel.frames import Parallel
@@ -21,7 +22,7 @@ from ..results import Result
 from . import analyses
 from .analyses import Features, Row
 from .clusters import isolated_soap
-from .gather import clusters_of, oxygens_of, remeasured, soap_of
+from .gather import clusters_of, oxygens_of, remeasured, soap_of, values_of
 from .sampling import Environments, Sample, sample_environments
 from .selection import varying
 from .settings import ANALYSES, Analyses, Sampling
@@ -160,7 +161,7 @@ def obstacle(name: str, sample: Sample) -> str | None:
         return "it takes two order parameters" if len(sample.names) < 2 else None
     if not sample.run.has_positions and not sample.stored_soap:
         return "the run holds neither SOAP vectors nor positions"
-    if not sample.run.has_positions and name in ("four_nearest", "scan"):
+    if not sample.run.has_positions and name in ("four_nearest", "topology", "scan"):
         return "the run holds no positions"
     if name == "four_nearest" and "q_tet" not in sample.names:
         return "q_tet is not among the order parameters"
@@ -197,6 +198,14 @@ class _Layer:
     def soap(self) -> Features:
         return self._labelled(soap_of(self.sample, self.environments, self.settings))
 
+    @cached_property
+    def curve_to_soap(self) -> list[Row]:
+        return list(analyses.greedy_curve(self.order, self.soap, len(self.order.labels)))
+
+    @cached_property
+    def curves_from_soap(self) -> list[Row]:
+        return list(analyses.to_each(self.soap, self.order, self.components))
+
     def _labelled(self, vectors: Floats) -> Features:
         return _halves(self.settings.labels(self.sample.run.beads), vectors)
 
@@ -204,13 +213,13 @@ class _Layer:
         yield "pairs", analyses.every_pair(self.order)
 
     def to_soap(self) -> Tables:
-        yield "to_soap", analyses.greedy_curve(self.order, self.soap, len(self.order.labels))
+        yield "to_soap", self.curve_to_soap
 
     def subsets(self) -> Tables:
         yield "subsets", analyses.all_subsets(self.order, self.soap)
 
     def from_soap(self) -> Tables:
-        yield "from_soap", analyses.to_each(self.soap, self.order, self.components)
+        yield "from_soap", self.curves_from_soap
         yield "whole_soap", analyses.whole_to_each(self.soap, self.order)
 
     def four_nearest(self) -> Tables:
@@ -218,9 +227,25 @@ class _Layer:
             return
         clusters = clusters_of(self.sample.run, self.environments)[:, :5]
         restricted = self._labelled(isolated_soap(clusters, self.settings))
-        for neighbours, soap in (("all", self.soap), ("four nearest", restricted)):
-            curve = analyses.greedy_curve(soap, self.order.column("q_tet"), self.components)
+        whole = [row for row in vars(self).get("curves_from_soap", ()) if row["target"] == "q_tet"]
+        for neighbours, soap, known in ("all", self.soap, whole), ("four nearest", restricted, []):
+            curve = known or analyses.to_each(soap, self.order.column("q_tet"), self.components)
             yield "four_nearest", ({"neighbours": neighbours, **row} for row in curve)
+
+    def weights(self) -> Tables:
+        jobs = [("order parameters", "SOAP", self.order, self.soap, self.curve_to_soap)]
+        for name, curve in groupby(self.curves_from_soap, itemgetter("target")):
+            jobs.append(("SOAP", name, self.soap, self.order.column(name), list(curve)))
+        for source, target, *job in jobs:
+            row, columns = analyses.weighted(*job)  # type: ignore[arg-type]
+            yield "weights", [{"source": source, "target": target} | row]
+            yield "weighted_columns", [{"source": source, "target": target} | own for own in columns]
+
+    def topology(self) -> Tables:
+        names = [column.name for column in OF_TOPOLOGY]
+        values = values_of(self.sample, self.environments, names)
+        if varying(values[: len(values) // 2]).any():
+            yield "topology", analyses.beside_topology(self.order, self.soap, _halves(names, values))
 
     def extremes(self) -> Tables:
         run, drawn = self.sample.run, self.environments

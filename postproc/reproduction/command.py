@@ -26,7 +26,7 @@ def reproduce(
         quick takes under an hour on two cores. large gives the atomistic models the second paper's 4287
         molecules. papers also has the first paper's nanoseconds.
     only
-        Any of slabs, melting, sizes, models, lambda, together and open. By default, all.
+        Any of slabs, melting, sizes, models, lambda, together, open and alpha. By default, all.
     output
         The folder; by default, reproduction-SCALE.
     estimate

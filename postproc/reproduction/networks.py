@@ -1,6 +1,6 @@
 """Steinberg, Russo and Frey: water networks compared by their L1-normalised persistence images."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -115,11 +115,21 @@ def network_parts(scale: Scale) -> list[Part]:
         _part(
             "open",
             "The same with open boundaries",
-            "The paper does not say whether its distances were periodic. Here they are not.",
+            f"The paper does not say whether its distances were periodic. Here they are not. {of_models} "
+            f"{of_series}",
             models | series,
             _together_claims,
             {"Figures 19 and 20": "pca"},
-            periodic=False,
+            options=["--no-periodic"],
+        ),
+        _part(
+            "alpha",
+            "Four atomistic models in the alpha complex",
+            f"The paper has the Rips complex. {of_models}",
+            models,
+            _accuracy_claims,
+            {"As figures 12 and 13": "confusion", "As figures 14 and 15": "pca"},
+            options=["--complex", "alpha"],
         ),
     ]
 
@@ -146,21 +156,16 @@ def _part(
     images: dict[str, Job],
     claims: Callable[[Compared], Iterator[Claim]],
     figures: dict[str, str],
-    periodic: bool = True,
+    options: Sequence[str] = (),
 ) -> Part:
+    """With `options`, the comparison makes its own images from the runs."""
     files = {run: f"{job.output}/images.npz" for run, job in images.items()}
-    inputs, seconds = list(files.values()), 3.0 * len(images)
-    if not periodic:
-        inputs = [
-            *(f"{job.needs[0].output}/run.h5md" for job in images.values()),
-            "--no-periodic",
-            "--only",
-            "topology",
-        ]
-        seconds += sum(job.seconds for job in images.values())
-    job = Job(
-        f"results/{name}", ["compare", *inputs, "--names", *files], seconds, needs=list(images.values())
-    )
+    inputs, seconds, needs = list(files.values()), 3.0 * len(images), list(images.values())
+    if options:
+        seconds += sum(job.seconds for job in needs) * (6 if "alpha" in options else 1)
+        needs = [job.needs[0] for job in needs]
+        inputs = [*(f"{job.output}/run.h5md" for job in needs), *options, "--only", "topology"]
+    job = Job(f"results/{name}", ["compare", *inputs, "--names", *files], seconds, needs=needs)
     return Part(
         name,
         title,
@@ -180,7 +185,7 @@ def _size_claims(compared: Compared) -> Iterator[Claim]:
     )
 
 
-def _model_claims(compared: Compared) -> Iterator[Claim]:
+def _accuracy_claims(compared: Compared) -> Iterator[Claim]:
     for degree, figure, paper, recalls in [
         (1, "12", "0.987", "all high"),
         (2, "13", "0.606", "TIP4P/Ew: 0.34; OPC: 0.994"),
@@ -190,7 +195,12 @@ def _model_claims(compared: Compared) -> Iterator[Claim]:
         yield Claim(
             figure, f"Accuracy for each model, degree {degree}", recalls, compared.recalls(description)
         )
-    yield Claim("", "Accuracy of the radial distribution", "not tested", compared.accuracy("RDF"))
+    for baseline in "RDF", "ring counts":
+        yield Claim("", f"Accuracy of the {baseline}", "not tested", compared.accuracy(baseline))
+
+
+def _model_claims(compared: Compared) -> Iterator[Claim]:
+    yield from _accuracy_claims(compared)
     for degree, figure, paper in [
         (1, "14", "TIP4P/Ew and SPC/E are alike, and unlike TIP3P"),
         (2, "15", "only OPC stands apart"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pandas import DataFrame, read_csv
+from pandas import DataFrame, concat, read_csv
 
 from ..jobs import Job
 from . import runs
@@ -27,7 +27,8 @@ class Studies:
     profile: Job
     narrow: Job  # σ 0.25 Å
     wide: Job  # σ 1 Å
-    layers: Job
+    atoms: Job  # σ 1 Å, with the three atoms' SOAP side by side
+    layers: Job  # those between the surface and the bulk
 
 
 def slab_part(scale: Scale, model: str) -> Part:
@@ -43,9 +44,10 @@ def slab_part(scale: Scale, model: str) -> Part:
     studies = Studies(
         slab,
         Job(f"{stem}-profile", ["surface", file], 10, needs=[slab]),
-        study("sigma-0.25", 22, f"--sigma 0.25 {both} pairs four_nearest extremes"),
+        study("sigma-0.25", 24, f"--sigma 0.25 {both} pairs four_nearest weights topology extremes"),
         study("sigma-1", 17, f"--sigma 1 {both}"),
-        study("layers", 8, "--sigma 0.25 --layers 1 2 3 4 --descriptors cn rho_voro --only from_soap"),
+        study("atoms", 2, "--sigma 1 --centres atoms --layers 1 4 --only to_soap"),
+        study("layers", 4, "--sigma 0.25 --layers 2 3 --descriptors cn rho_voro --only from_soap"),
     )
     return Part(
         "slabs",
@@ -54,12 +56,13 @@ def slab_part(scale: Scale, model: str) -> Part:
         f"{scale.slab.equilibration:g} ps, and {scale.environments} environments in each layer. Errors are "
         "standard errors from blocks of time. As in the paper, Δ is that of the environments that chose the "
         "columns; in brackets is Δ on as many others. The paper's values of Δ are for TIP4P/2005.",
-        [studies.profile, studies.narrow, studies.wide, studies.layers],
+        [studies.profile, studies.narrow, studies.wide, studies.atoms, studies.layers],
         lambda folder: [
             *_surface_claims(folder, studies, model),
             *_to_soap_claims(folder, studies),
             *_from_soap_claims(folder, studies),
             *_pair_claims(folder, studies),
+            *_further_claims(folder, studies),
         ],
         lambda folder: _figures(folder, studies),
     )
@@ -78,7 +81,7 @@ def _figures(folder: Path, studies: Studies) -> dict[str, list[Path]]:
             narrow / "from_soap.png",
         ],
         "Figure 5: environments alike in SOAP, and not in an order parameter": [narrow / "extremes_bulk.png"],
-        "Figure 6: layer by layer": [folder / studies.layers.output / "layers.png"],
+        "Figure 6: layer by layer": [narrow / "layers.png", folder / studies.layers.output / "layers.png"],
         "Figure 7: pairs of order parameters": [narrow / "pairs.png"],
     }
 
@@ -104,6 +107,11 @@ def _to_soap_claims(folder: Path, studies: Studies) -> Iterator[Claim]:
             yield Claim(
                 "2", f"{count} order parameters → SOAP, {where}", value, _shown(curve.iloc[count - 1])
             )
+            if sigma == 1:
+                side_by_side = _table(folder, studies.atoms, "to_soap", layer=layer).iloc[count - 1]
+                yield Claim(
+                    "2", "The same, with the SOAP of O, H₁ and H₂ side by side", value, _shown(side_by_side)
+                )
             yield Claim(
                 "2", f"The least Δ, {where}", f"with {count}", f"{_shown(best)}, with {best['count']}"
             )
@@ -136,7 +144,8 @@ def _from_soap_claims(folder: Path, studies: Studies) -> Iterator[Claim]:
         "5", "SOAP → q_tet, bulk, by the neighbours seen", "four nearest: completely predictive", ours
     )
     for target in ("cn", "rho_voro"):
-        layers = _least_of_each(_table(folder, studies.layers, "from_soap", target=target), "layer")
+        both = [_table(folder, job, "from_soap", target=target) for job in (studies.narrow, studies.layers)]
+        layers = _least_of_each(concat(both, ignore_index=True), "layer").sort_index()
         ours = listed({name: _shown(row) for name, row in layers.iterrows()})
         yield Claim("6", f"SOAP → {target}, by layer", "only layer 1 differs from the bulk", ours)
 
@@ -148,6 +157,19 @@ def _pair_claims(folder: Path, studies: Studies) -> Iterator[Claim]:
         yield Claim("7", f"The closest pair, {place}", f"cn and d5, {paper}", ours)
     pair = _table(folder, studies.narrow, "pairs", layer="bulk", source="q_tet", target="rho_voro")
     yield Claim("7", "q_tet → rho_voro, bulk", "near 1", _shown(pair.iloc[0]))
+
+
+def _further_claims(folder: Path, studies: Studies) -> Iterator[Claim]:
+    """What the paper did not ask. These are on held-out environments."""
+    for layer, place in PLACES.items():
+        rows = _table(folder, studies.narrow, "weights", layer=layer).to_dict("records")
+        ours = {
+            f"{row['source']} → {row['target']}": f"{_shown(row)}; greedy {row['greedy']:.3f}" for row in rows
+        }
+        yield Claim("", f"With weights, {place}, σ 0.25 Å", "not tested", listed(ours))
+        rows = _table(folder, studies.narrow, "topology", layer=layer).to_dict("records")
+        ours = {f"{row['source']} → {row['target']}": _shown(row) for row in rows}
+        yield Claim("", f"Local structure and topology, {place}, σ 0.25 Å", "not tested", listed(ours))
 
 
 def _table(folder: Path, job: Job, name: str, **having: str) -> DataFrame:

@@ -1,9 +1,10 @@
 from .compare import Comparison as Comparison
 from .compare import compare_runs as compare_runs
+from .frames import Diagrams as Diagrams
+from .frames import diagrams as diagrams
 from .images import l1npi as l1npi
 from .images import persistence_image as persistence_image
-from .rips import Diagrams as Diagrams
-from .rips import diagrams as diagrams
+from .locate import locate_features as locate_features
 from .runs import run_diagrams as run_diagrams
 from .runs import run_images as run_images
 from .series import ImageSeries as ImageSeries

@@ -1,7 +1,7 @@
 """Keeps diagrams on disk, so that images can be redrawn and an interrupted job resumes.
 
 The file is an SQLite database, whose transactions survive a kill and let several jobs share it. Diagrams are
-filed under a hash of the points, cell and threshold that made them, so a kept one is never stale.
+filed under a hash of the points, cell, threshold and complex that made them, so none is ever stale.
 """
 
 import sqlite3
@@ -14,10 +14,9 @@ from time import monotonic
 import numpy as np
 
 from waterprint.errors import WaterprintError
+from waterprint.homology.cloud import Cloud
+from waterprint.homology.diagrams import Diagrams
 from waterprint.locks import has_flock, locked
-
-from .cloud import Cloud
-from .rips import Diagrams
 
 APPLICATION_ID = int.from_bytes(b"WPdg")
 FORMAT_VERSION = 1
@@ -32,9 +31,9 @@ CAUSES = {
 }
 
 
-def key_of(cloud: Cloud, threshold: float) -> bytes:
+def key_of(cloud: Cloud, threshold: float, complex: str) -> bytes:
     numbers = np.concatenate([[threshold], cloud.lattice.vectors.ravel(), cloud.points.ravel()])
-    return sha256(numbers.astype(DOUBLES).tobytes()).digest()
+    return sha256(numbers.astype(DOUBLES).tobytes() + complex.removeprefix("rips").encode()).digest()
 
 
 class Archive:

@@ -1,13 +1,14 @@
-"""`waterprint persistence`, and the images that `waterprint compare` needs."""
+"""`waterprint persistence` and `waterprint locate`, and the images that `waterprint compare` needs."""
 
 import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from waterprint.bounds import checked
 from waterprint.commands.options import WHOLE, Output, Scope, Words
 from waterprint.errors import WaterprintError
 from waterprint.outputs import output_folder
@@ -82,6 +83,54 @@ def persistence(
                 compare_runs([regions, around]).page,
                 title=f"Water within {shell:g} Å of the solute in {run.name}",
             )
+        page.write(draft)
+    page.announce(output)
+
+
+def locate(
+    run: Path,
+    *,
+    degree: int = 1,
+    region: tuple[float, float, float, float] | None = None,
+    against: Path | None = None,
+    max_frames: int = 20,
+    output: Output = None,
+    scope: Scope = WHOLE,
+    settings: Settings = None,
+    parallel: Parallel | None = None,
+) -> None:
+    """Show where the loops or voids of a part of the persistence image lie, and write them for OVITO.
+
+    Parameters
+    ----------
+    run
+        A run's .h5md file, with positions.
+    degree
+        1 for loops, or 2 for voids.
+    region
+        The least and the greatest birth, and the least and the greatest persistence, in Å.
+    against
+        In place of a region: another run. The pixels are then those that an SVM weighs most for this one.
+    max_frames
+        A longer run is sampled evenly.
+    output
+        The folder for the results. By default RUN-features, beside the run.
+    """
+    if (region is None) == (against is None):
+        raise WaterprintError("choose the features with either --region or --against")
+    checked("the degree", degree, 1, 2)
+    output, settings = output or run.with_name(f"{run.stem}-features"), settings or DEFAULTS
+    with scope.pooled(run) as opened, output_folder(output, "locate", [run, against or run]) as draft:
+        from .locate import locate_features, telling_pixels
+
+        pixels = None
+        if against:
+            with scope.pooled(against) as other:
+                named, sources = {"run": run, "other": against}, {run: opened, against: other}
+                own, others = images_of_runs(named, sources, settings, None, output, parallel)
+            pixels = telling_pixels(own, others, degree)
+        choices: dict[str, Any] = {"region": region, "pixels": pixels, "max_frames": max_frames}
+        page = locate_features(opened, degree, settings, **choices, parallel=parallel).page
         page.write(draft)
     page.announce(output)
 

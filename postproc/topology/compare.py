@@ -10,10 +10,10 @@ from sklearn.decomposition import PCA
 
 from waterprint.arrays import Floats
 from waterprint.errors import WaterprintError
+from waterprint.homology.diagrams import DEGREES
 
 from ..results import Result
 from .classify import FEWEST_FRAMES, Score, hyperplane, memory, score_runs
-from .rips import DEGREES
 from .series import ImageSeries, check_run_count, check_same_settings
 
 # The share of the largest variance below which a pixel, or a principal axis, holds nothing.

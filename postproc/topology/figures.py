@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from waterprint.arrays import Floats
+from waterprint.homology.diagrams import Diagrams
 
 from ..plotting import COLOURS, PAGE_WIDTH, literal, new_figure, new_panels
-from .rips import Diagrams
 from .series import FEATURES
 from .settings import TopologySettings
 

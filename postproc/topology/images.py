@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from waterprint._kernels.pixels import integrate_gaussians
 from waterprint.arrays import Floats
 from waterprint.errors import WaterprintError
+from waterprint.homology.diagrams import DEGREES, Diagrams
 
-from .rips import DEGREES, Diagrams
 from .settings import DEFAULTS, TopologySettings
 
 MOST_WEIGHT_OUTSIDE = 0.01

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from waterprint.errors import WaterprintError
+from waterprint.homology.diagrams import Diagrams
 
 from ..page import Page
 from . import tables
-from .rips import Diagrams
 from .sections import comparison_sections, diagram_section, mean_section
 from .series import ImageSeries
 from .settings import TopologySettings
@@ -47,4 +47,5 @@ def comparison_page(comparison: "Comparison") -> Page:
 
 def _described(settings: TopologySettings) -> str:
     boundaries = "periodic" if settings.periodic else "open"
-    return f"Oxygens are joined up to {settings.threshold:g} Å, with {boundaries} boundaries."
+    name = "Rips" if settings.complex == "rips" else "alpha"
+    return f"The oxygens' {name} complex up to {settings.threshold:g} Å, with {boundaries} boundaries."

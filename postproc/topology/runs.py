@@ -13,6 +13,8 @@ from waterprint.api.opening import pooled
 from waterprint.arrays import Floats
 from waterprint.bounds import chosen_frames
 from waterprint.errors import WaterprintError
+from waterprint.homology.cloud import Cloud
+from waterprint.homology.diagrams import DEGREES, Diagrams, cloud_diagrams
 from waterprint.parallel.frames import Parallel, map_frames
 from waterprint.store.run import ALL_FRAMES, Run
 
@@ -20,9 +22,7 @@ from ..streaming import molecules_in
 from ..structure.network import rings_per_size
 from ..structure.pairs import Sites
 from .archive import key_of, open_archive
-from .cloud import Cloud
 from .images import image_and_loss
-from .rips import DEGREES, Diagrams, cloud_diagrams
 from .series import RING_SIZES, ImageSeries
 from .settings import DEFAULTS, TopologySettings
 
@@ -97,15 +97,13 @@ def run_diagrams(
     run = pooled(run)
     chosen = chosen_frames(len(run), frames)
     clouds = run_clouds(run, chosen, settings.periodic)
-    return _map_diagrams(
-        lambda _, diagrams: diagrams, clouds, len(chosen), settings.threshold, keep, parallel
-    )
+    return _map_diagrams(lambda _, diagrams: diagrams, clouds, len(chosen), settings, keep, parallel)
 
 
 def run_clouds(run: Run, frames: Iterable[int], periodic: bool) -> Iterator[Cloud]:
     for index in frames:
         molecules = molecules_in(run, index, [], with_atoms=True)
-        yield replace(Cloud.of(molecules.frame, molecules.rows, periodic), molecules=molecules)
+        yield replace(Cloud.of(molecules.frame, molecules.rows, periodic), source=molecules)
 
 
 def inside_window(series: ImageSeries) -> ImageSeries:
@@ -132,9 +130,7 @@ def measure_clouds(
         )
     l1npis = tuple(np.empty((count, *settings.image_shape(k)), np.float32) for k in DEGREES)
     rows = []
-    results = _map_diagrams(
-        partial(_measure, settings=settings), clouds, count, settings.threshold, keep, parallel
-    )
+    results = _map_diagrams(partial(_measure, settings=settings), clouds, count, settings, keep, parallel)
     with closing(results):
         for index, (images, row) in enumerate(results):
             for degree in DEGREES:
@@ -154,8 +150,8 @@ def radial_density(cloud: Cloud, edges: Floats) -> Floats:
 
 def ring_baseline(cloud: Cloud) -> Floats:
     with suppress(WaterprintError):  # too dense a network has none, and still has its images
-        if cloud.molecules:
-            return rings_per_size(cloud.molecules, RING_SIZES + 2) / max(len(cloud.points), 1)
+        if cloud.source:
+            return rings_per_size(cloud.source, RING_SIZES + 2) / max(len(cloud.points), 1)
     return np.full(RING_SIZES, np.nan)
 
 
@@ -163,7 +159,7 @@ def _map_diagrams(
     use: Callable[[Cloud, Diagrams], Result],
     clouds: Iterable[Cloud],
     count: int,
-    threshold: float,
+    settings: TopologySettings,
     keep: str | Path | None,
     parallel: Parallel | None,
 ) -> Generator[Result, None, None]:
@@ -171,11 +167,11 @@ def _map_diagrams(
 
     def work(job: tuple[Cloud, bytes, Diagrams | None]) -> tuple[bytes, Diagrams | None, Result]:
         cloud, key, kept = job
-        diagrams = kept or cloud_diagrams(cloud, threshold)
+        diagrams = kept or cloud_diagrams(cloud, settings.threshold, settings.complex)
         return key, None if kept else diagrams, use(cloud, diagrams)
 
     with open_archive(Path(keep)) if keep else nullcontext() as archive:
-        keyed = ((cloud, key_of(cloud, threshold)) for cloud in clouds)
+        keyed = ((cloud, key_of(cloud, settings.threshold, settings.complex)) for cloud in clouds)
         jobs = ((cloud, key, archive.find(key) if archive else None) for cloud, key in keyed)
         with closing(map_frames(work, jobs, parallel, label="Diagrams", total=count)) as results:
             for key, computed, result in results:

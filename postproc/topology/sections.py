@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 from waterprint.arrays import spread
+from waterprint.homology.diagrams import Diagrams
 from waterprint.parallel.frames import Parallel
 from waterprint.store.run import Run
 
 from ..page import Section
 from . import figures, tables
-from .rips import Diagrams
 from .runs import measure_clouds, run_clouds
 from .series import FEATURES, ImageSeries
 

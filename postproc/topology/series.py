@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from waterprint.arrays import Flags, Floats
 from waterprint.errors import WaterprintError
+from waterprint.homology.diagrams import DEGREES
 from waterprint.outputs import output_file
 from waterprint.uncertainty import Blocks, MeanWithError
 
 from ..results import Result
 from .images import MOST_WEIGHT_OUTSIDE, why_empty, why_outside
-from .rips import DEGREES
 from .settings import TopologySettings
 
 FORMAT_VERSION = 2

@@ -1,16 +1,18 @@
 """The settings of diagrams and images."""
 
 from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
+from cyclopts import Parameter
 
 from waterprint.arrays import Floats
 from waterprint.bounds import bounded, check_bounds
 from waterprint.errors import WaterprintError
-
-from .rips import THRESHOLD, THRESHOLDS
+from waterprint.homology.diagrams import threshold_of
 
 MOST_PIXELS = 200
+USUAL: Any = None  # the threshold, until the complex is known
 RDF_BIN = 0.1  # Å
 
 
@@ -20,8 +22,10 @@ class TopologySettings:
 
     Parameters
     ----------
+    complex
+        rips or alpha.
     threshold
-        The longest edge of the Rips complex, in Å.
+        The longest edge of the Rips complex (8 Å), or the widest empty sphere of the alpha complex (10 Å).
     periodic
         Measure distances across the cell's periodic boundaries.
     birth
@@ -34,7 +38,8 @@ class TopologySettings:
         The width of each bar's Gaussian, in Å.
     """
 
-    threshold: float = bounded(THRESHOLD, *THRESHOLDS)
+    complex: str = "rips"
+    threshold: Annotated[float, Parameter(show_default=False)] = USUAL
     periodic: bool = True
     birth: tuple[float, float] = (2.0, 8.0)
     persistence: tuple[float, float] = (0.0, 4.0)
@@ -43,6 +48,7 @@ class TopologySettings:
 
     def __post_init__(self) -> None:
         check_bounds(self)
+        object.__setattr__(self, "threshold", threshold_of(self.complex, self.threshold))
         for name in ("birth", "persistence"):
             window = getattr(self, name)
             if np.shape(window) != (2,) or not -np.inf < window[0] < window[1] < np.inf:

@@ -18,12 +18,12 @@ from waterprint.arrays import Flags, Floats, spread
 from waterprint.bounds import checked, chosen_frames
 from waterprint.descriptors.surface import find_surface
 from waterprint.errors import WaterprintError
+from waterprint.homology.cloud import OPEN_SPACE, Cloud, images_between, in_one_cell
 from waterprint.parallel.frames import Parallel
 from waterprint.store.run import Run
 from waterprint.system.frame import Frame
 from waterprint.system.lattice import Lattice
 
-from .cloud import OPEN_SPACE, Cloud, in_one_cell
 from .runs import ALL_FRAMES, inside_window, measure_clouds
 from .series import ImageSeries
 from .settings import DEFAULTS, TopologySettings
@@ -57,13 +57,8 @@ class Region:
     def cut_from(self, frame: Frame, shift: Floats) -> Floats:
         """The oxygens, over all images, that the region holds after it is moved by `shift`."""
         low, high = self.centres.min(axis=0) - self.radius, self.centres.max(axis=0) + self.radius
-        points = frame.rotated_positions[frame.water.oxygens] - shift
-        for axis in (2, 1, 0):  # a lattice vector moves no axis after its own
-            if width := (vector := frame.lattice.vectors[axis])[axis]:
-                points = points - np.outer(np.floor((points[:, axis] - low[axis]) / width), vector)
-                turns = np.arange((high[axis] - low[axis]) // width + 1)
-                points = (points + turns[:, None, None] * vector).reshape(-1, 3)
-            points = points[(low[axis] <= points[:, axis]) & (points[:, axis] <= high[axis])]
+        oxygens = frame.rotated_positions[frame.water.oxygens] - shift
+        points = images_between(oxygens, frame.lattice, low, high)[0]
         return points[self.holds(points)]
 
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from waterprint.homology.diagrams import DEGREES, Diagrams
 from waterprint.tables import by_column
 
-from .rips import DEGREES, Diagrams
 from .series import FEATURES, ImageSeries
 
 if TYPE_CHECKING:

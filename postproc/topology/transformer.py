@@ -12,11 +12,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from waterprint.api.describing import as_frame
 from waterprint.arrays import Floats
 from waterprint.errors import WaterprintError
+from waterprint.homology.cloud import Cloud
+from waterprint.homology.diagrams import DEGREES, Diagrams, cloud_diagrams
 from waterprint.parallel.frames import Parallel, map_frames
 
-from .cloud import Cloud
 from .images import l1npi, persistence_image
-from .rips import DEGREES, Diagrams, cloud_diagrams
 from .settings import DEFAULTS, TopologySettings
 
 
@@ -32,7 +32,7 @@ class L1NPI(TransformerMixin, BaseEstimator):
         0 for components, 1 for loops and 2 for voids.
     normalise : bool
         False gives raw images.
-    threshold, periodic, birth, persistence, pixels, sigma
+    complex, threshold, periodic, birth, persistence, pixels, sigma
         As in `TopologySettings`.
     parallel : Parallel, optional
 
@@ -46,7 +46,8 @@ class L1NPI(TransformerMixin, BaseEstimator):
         degrees: int | Sequence[int] = (1,),
         *,
         normalise: bool = True,
-        threshold: float = DEFAULTS.threshold,
+        complex: str = DEFAULTS.complex,
+        threshold: float | None = None,
         periodic: bool = DEFAULTS.periodic,
         birth: tuple[float, float] = DEFAULTS.birth,
         persistence: tuple[float, float] = DEFAULTS.persistence,
@@ -56,6 +57,7 @@ class L1NPI(TransformerMixin, BaseEstimator):
     ) -> None:
         self.degrees = degrees
         self.normalise = normalise
+        self.complex = complex
         self.threshold = threshold
         self.periodic = periodic
         self.birth = birth
@@ -99,6 +101,10 @@ class L1NPI(TransformerMixin, BaseEstimator):
 
 
 def _row(sample: Cloud | Diagrams, degrees: list[int], settings: TopologySettings, normalise: bool) -> Floats:
-    diagrams = sample if isinstance(sample, Diagrams) else cloud_diagrams(sample, settings.threshold)
+    diagrams = (
+        sample
+        if isinstance(sample, Diagrams)
+        else cloud_diagrams(sample, settings.threshold, settings.complex)
+    )
     image = l1npi if normalise else persistence_image
     return np.concatenate([image(diagrams, degree, settings).ravel() for degree in degrees])

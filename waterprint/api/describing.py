@@ -189,9 +189,10 @@ class Soap(soap.Soap):
         The reach of the radial basis, and the width of each atom's Gaussian, in Å.
     n_max, l_max : int
         The number of radial functions, and the highest degree of the spherical harmonics.
-    centres : {"O", "molecule"}
+    centres : {"O", "molecule", "atoms"}
         "O" gives the oxygen's spectrum. "molecule" adds the mean of the two hydrogens' spectra and their
-        absolute difference, and is NaN for a molecule that does not hold two.
+        absolute difference, and is NaN for a molecule that does not hold two. "atoms" sets the three
+        atoms' spectra side by side, so it depends on which hydrogen is listed first.
 
     Examples
     --------
@@ -203,7 +204,7 @@ class Soap(soap.Soap):
         """The (waters, features) vectors of a Frame, ASE Atoms or MDAnalysis AtomGroup, or of `rows`."""
         frame, group_rows = as_frame(system)
         around = Surroundings(frame)
-        return self.vectors(around, around.checked_rows(group_rows, rows))
+        return soap.Spectra(self).vectors(around, around.checked_rows(group_rows, rows))
 
 
 def as_frame(system: Any) -> tuple[Frame, Indices | None]:

@@ -37,7 +37,7 @@ def info(
         print_table({"name": lines.keys(), "value": lines.values()}, headed=False)
         print_table(columns)
         for column in run.header.columns if settings else ():
-            if column.source:
+            if column.source and not column.recipe:  # a model's is no text
                 print_table(
                     {f"Source of {column.name}, SHA-256 {column.source_hash}": column.source.splitlines()}
                 )

@@ -46,7 +46,13 @@ COMMANDS = {
             "postproc.information.command:imbalance",
             "Find which descriptors carry the same information.",
         ),
+        (
+            "train",
+            "postproc.learning.command:train",
+            "Train a model that classes molecules, and can be biased.",
+        ),
         ("persistence", "postproc.topology.commands:persistence", "Compute a run's persistence images."),
+        ("locate", "postproc.topology.commands:locate", "Show where chosen loops or voids lie."),
         ("surface", "postproc.profiles.command:surface", "Profile a run against depth below its surface."),
         ("reproduce", "postproc.reproduction.command:reproduce", "Redo both papers, from an empty folder."),
     ],

@@ -13,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..bounds import checked
+from ..descriptors.columns import Column
 from ..store.parts import parts_of
 from ..store.run import Run
 from ..store.summary import STATES, histogram
@@ -79,7 +80,14 @@ def _view(run: Run, state: str, first_seen: tuple[float, int] | None, width: int
             Text("".join(BARS[np.ceil(8 * shares / (shares.max() or 1)).astype(int)]), "green"),
             Text(f"{edges[-2:].mean():.3g}", "dim"),
         )
-    return Group(title, _progress(run, first_seen), "", table)
+    kinds = {column.classes: column for column in reversed(columns) if column.classes}
+    return Group(title, _progress(run, first_seen), "", table, *(_shares(run, own) for own in kinds.values()))
+
+
+def _shares(run: Run, column: Column) -> str:
+    """Of each class, in the latest frame."""
+    shares = zip(column.classes, histogram(column, run[column.name][-1], 0)[0], strict=True)
+    return f"{column.name}: " + ", ".join(f"{label} {share:.0%}" for label, share in shares if share)
 
 
 def _progress(run: Run, first_seen: tuple[float, int]) -> RenderableType:

@@ -1,6 +1,7 @@
 """What is known of a descriptor's values. A file stores this, so reading one needs no descriptor's code."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import isnan
@@ -15,6 +16,14 @@ SUMMARIES = ("mean", "sum", "count", "largest", "share")
 RESERVED = ("step", "time_ps", "id", "molecules", "box", "pos", "species")  # in files and tables
 SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 LENGTH = re.compile(r"(/?)\s*(?:Å|Angstrom)\^?([-+]?\d+)?")
+
+
+def class_numbers(classes: Sequence[str], word: str) -> tuple[int, ...]:
+    """Of the classes that a word such as Ih+Ic names. An underscore stands for a space."""
+    known = {label.replace(" ", "_"): number for number, label in enumerate(classes)}
+    for name in set(word.split("+")) - known.keys():
+        raise unknown("class name", name, known)
+    return tuple(dict.fromkeys(known[name] for name in word.split("+")))
 
 
 class Tally(NamedTuple):

@@ -1,21 +1,23 @@
 """What a descriptor's function is given: some waters of a frame, and the means to look around them."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
 
 from .._kernels.accumulator import Accumulator
-from ..arrays import Floats, Indices
+from ..arrays import Flags, Floats, Indices, indices_of
 from ..errors import WaterprintError
 from ..parallel.threads import map_slices
+from ..system.bonding import pairs_within
 from ..system.cages import LARGEST_FACE, Cages
 from ..system.frame import Frame
 from ..system.neighbours import HydrogenBonds, Neighbours, Pairs, Surroundings
 from ..system.network import USUAL_LARGEST, Network, Rings
 from .contract import Setting
 from .settings import Settings
+from .soap import Spectra
 
 if TYPE_CHECKING:
     from .surface import Surface
@@ -49,6 +51,7 @@ class GradientSum:
 
 class Evaluator(Protocol):
     around: Surroundings
+    choices: Sequence[Any]
 
     def lookup(self, named: Any, rows: Indices, settings: Settings) -> Floats: ...
     def shared(self, key: Hashable, make: Callable[[], Shared]) -> Shared: ...
@@ -152,12 +155,12 @@ class Environment:
     @property
     def soap(self) -> Floats:
         """(n, features): the SOAP vectors on the oxygens, at the run's settings."""
-        return self._soap(0.0)
+        return self.spectra(self.soap_form(0.0))
 
     @property
     def smooth_soap(self) -> Floats:
         """The same, with atoms fading out at the edge of the sphere. This form has a gradient."""
-        return self._soap(self.settings.fade)
+        return self.spectra(self.soap_form(self.settings.fade))
 
     @property
     def surface(self) -> "Surface | None":
@@ -216,9 +219,26 @@ class Environment:
 
         return self.evaluator.shared(("ranks", count), rank)
 
-    def _soap(self, fade: float) -> Floats:
-        soap = replace(self.settings.soap, centres="O")
-        return self._shared(("soap", soap, fade), lambda: soap.vectors(self.around, self.rows, fade))
+    def soap_form(self, fade: float) -> Spectra:
+        return Spectra(replace(self.settings.soap, centres="O"), fade)
+
+    def spectra(self, form: Spectra) -> Floats:
+        return self._shared(form, lambda: form.vectors(self.around, self.rows))
+
+    def cluster_sizes(self, is_member: Flags) -> Floats:
+        """For each of the frame's waters, how many members are joined to it within `ice_cutoff`; else 0."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        first, second, _ = pairs_within(
+            self.around.oxygen_grid, indices_of(is_member), self.settings.ice_cutoff
+        )
+        joined = is_member[second]
+        links = coo_array(
+            (np.ones(joined.sum()), (first[joined], second[joined])), shape=(len(is_member),) * 2
+        )
+        labels = connected_components(links, directed=False)[1]
+        return np.where(is_member, np.bincount(labels)[labels], 0.0)
 
     def _shared(self, key: Hashable, make: Callable[[], Shared]) -> Shared:
         return self.evaluator.shared((key, self.rows.tobytes()), lambda: _frozen(make()))

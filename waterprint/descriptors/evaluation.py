@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._kernels.soap import Expansion
 from ..arrays import Floats, Indices, indices_of
 from ..errors import WaterprintError
 from ..parallel.ranks import Ranks
@@ -20,6 +19,7 @@ from .contract import Descriptor
 from .environment import Environment, GradientSum, Shared, Values
 from .registry import UserCodeError, built_in, file_of, guarded
 from .settings import Settings
+from .soap import Spectra
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +110,7 @@ class Evaluation:
 
     def _choice(self, named: Any) -> Choice:
         known = [choice for choice in self.choices if isinstance(named, str) and choice.name == named]
-        choice, *more = known or choose([named], self.around.frame.water.beads)
+        choice, *more = known or _looked_up(named, self.around.frame.water.beads)
         if more or choice.descriptor.compare:
             raise WaterprintError(
                 f"{choice.name} has several columns or compares frames, so it cannot be used here"
@@ -199,9 +199,11 @@ class Evaluation:
     ) -> None:
         """One term of the chain rule. Waters that are not `used` may have NaN there."""
         centres = source.centres if isinstance(source, Pairs) else np.arange(len(env))
-        is_soap = isinstance(source, str) and source == "smooth_soap"
+        if isinstance(source, str) and source == "smooth_soap":
+            source = env.soap_form(env.settings.fade)
+        is_soap = isinstance(source, Spectra)
         has_vectors = isinstance(source, Neighbours | Pairs)
-        shape = source.vectors.shape if has_vectors else env.smooth_soap.shape if is_soap else (len(env),)
+        shape = source.vectors.shape if has_vectors else env.spectra(source).shape if is_soap else (len(env),)
         if adjoints.shape != shape or not np.isfinite(adjoints[used[centres]]).all():
             raise WaterprintError(f"it must give finite derivatives of shape {shape}, not {adjoints.shape}")
         kept = used[centres]
@@ -214,11 +216,11 @@ class Evaluation:
             np.subtract.at(total.atoms, rows[found], adjoints)
             total.virial[:] -= rotated(source.vectors[kept][found]).T @ adjoints
         elif is_soap:
-            basis, around = env.settings.soap.basis(env.settings.fade), self.around
+            around = self.around
             places = np.empty(len(around.oxygens), np.intp)
             places[rows] = np.arange(len(rows))
             Environment(self, rows, env.settings, (), {"soap": replace(total, weights=None)}).in_threads(
-                lambda own, _, gradients: Expansion(basis, around.species_grids).pull_back(
+                lambda own, _, gradients: source.expansion(around).pull_back(
                     around.oxygens, own, adjoints[places[own]], gradients["soap"]
                 ),
                 smallest=32,
@@ -251,6 +253,11 @@ def checked_values(found: Any, choice: Choice, count: int, function: Callable[..
     )
 
 
+@lru_cache(maxsize=256)
+def _looked_up(named: Any, beads: bool) -> list[Choice]:
+    return choose([named], beads)
+
+
 def _computed(choice: Choice, env: Environment) -> Values:
     """The wanted columns of a descriptor."""
     descriptor = choice.descriptor
@@ -269,7 +276,9 @@ def _with_gradient(choice: Choice) -> Choice:
     if choice.has_gradient:
         return choice
     smooth = f"{choice.declared.name}_smooth"
-    if not choice.descriptor.is_built_in:
+    if choice.declared.recipe:
+        cure = "Use the score or the count of a model whose features all have one"
+    elif not choice.descriptor.is_built_in:
         cure = f"If it is a continuous mean or sum, give it one with @{choice.declared.name}.pull_back"
     elif smooth in built_in():
         cure = f"Use its continuous form, {smooth}"

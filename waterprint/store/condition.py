@@ -21,7 +21,9 @@ COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
 }
 LONGEST = 1000  # characters
 # A descriptor's word that is no name in Python: mine.py:d7 or q6:q_neighbours=16.
-COMPOUND_WORD = re.compile(r"(?:[\w./~-]+\.py:\w+|\b[A-Za-z]\w*(?=:))(?::\w+=[\w.+/-]+)*")
+COMPOUND_WORD = re.compile(
+    r"(?:[\w./~-]+\.(?:py:\w+|npz(?::\w+\b(?!=\w))?)|\b[A-Za-z]\w*(?=:))(?::\w+=[\w.+/-]+)*"
+)
 
 
 class Condition:

@@ -9,6 +9,7 @@ from ..arrays import Indices
 from ..descriptors.changes import States, with_changes
 from ..descriptors.environment import Values
 from ..descriptors.evaluation import Evaluation
+from ..descriptors.soap import Spectra
 from ..parallel.ranks import Ranks
 from ..system.frame import Frame
 from .plan import Plan
@@ -52,7 +53,7 @@ class Measurement:
         random = np.random.default_rng([self.plan.seed, (self.frame.step or 0) % 2**64])
         sample = np.sort(random.choice(len(self.rows), size, replace=False)).astype(np.intc)
         own = self.rows[sample[self.ranks.share(size)]]
-        vectors = self.plan.settings.soap.vectors(self._evaluation.around, own).astype(np.float32)
+        vectors = Spectra(self.plan.settings.soap).vectors(self._evaluation.around, own).astype(np.float32)
         parts = self.ranks.gather(vectors, everywhere=False)
         return Record(record.values, sample, np.concatenate(parts) if parts else None)
 

@@ -4,13 +4,11 @@ import numpy as np
 
 from ..._kernels.bond_order import bond_moments
 from ..._kernels.grid import Grid
-from ...arrays import Floats, Indices, indices_of
+from ...arrays import Floats, Indices
 from ...parallel.threads import map_slices
-from ...system.bonding import pairs_within
 from ..columns import Column
 from ..contract import Setting, descriptor, family
 from ..environment import ICE_CUTOFF, Environment, Values
-from ..settings import Settings
 
 # Numbered as in OVITO.
 ICE_CLASSES = ("other", "hexagonal ice", "cubic ice", "interfacial ice", "hydrate", "interfacial hydrate")
@@ -18,9 +16,9 @@ HEXAGONAL, CUBIC, INTERFACIAL, HYDRATE, INTERFACIAL_HYDRATE = range(1, 6)
 Q_NEIGHBOURS = Setting("q_neighbours", 4, 1, 100, "Nearest neighbours in the forms of q4 and q6")
 
 
-def shell_radius(settings: Settings) -> float:
+def shell_radius(neighbours: int) -> float:
     """Å; it holds the neighbours of q4 and q6, and a few more, in the liquid and in ice."""
-    return 1 + (max(settings.q_neighbours, 4) / 0.135) ** (1 / 3)
+    return 1 + (max(neighbours, 4) / 0.135) ** (1 / 3)
 
 
 @family(
@@ -29,7 +27,7 @@ def shell_radius(settings: Settings) -> float:
     Column("q4_avg", "Neighbour-averaged q4", symbol="⟨q_4⟩"),
     Column("q6_avg", "Neighbour-averaged q6", symbol="⟨q_6⟩"),
     settings=(Q_NEIGHBOURS,),
-    reach=lambda settings: 2 * shell_radius(settings),
+    reach=lambda settings: 2 * shell_radius(settings.q_neighbours),
 )
 def steinhardt(env: Environment) -> Values:
     """q_l = √(4π / (2l + 1) Σ_m |q_lm|²). The averaged forms first average q_lm with the neighbours'."""
@@ -79,15 +77,7 @@ def ice(env: Environment) -> Floats:
 @descriptor(summary="largest", settings=(ICE_CUTOFF,))
 def ice_cluster(env: Environment) -> Floats:
     """Size of the molecule's ice cluster."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    is_ice = np.isin(env[ice], (HEXAGONAL, CUBIC))
-    first, second, _ = pairs_within(env.around.oxygen_grid, indices_of(is_ice), env.settings.ice_cutoff)
-    joined = is_ice[second]
-    links = coo_array((np.ones(joined.sum()), (first[joined], second[joined])), shape=(len(env),) * 2)
-    labels = connected_components(links, directed=False)[1]
-    return np.where(is_ice, np.bincount(labels)[labels], 0.0)
+    return env.cluster_sizes(np.isin(env[ice], (HEXAGONAL, CUBIC)))
 
 
 def _moments(

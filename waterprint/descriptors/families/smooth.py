@@ -1,4 +1,4 @@
-"""The continuous forms of q_tet, q6 and q6_avg."""
+"""The continuous forms of q_tet, q6 and q6_avg, and the crystallinity that rests on them."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from ..._kernels.accumulator import Accumulator
 from ..._kernels.smooth import Stage, smooth_order
 from ...arrays import Floats, Indices
 from ..columns import Column
-from ..contract import family
+from ..contract import descriptor, family
 from ..environment import FADE, Environment, GradientSum, Values
 from .bond_order import Q_NEIGHBOURS, shell_radius
 
@@ -17,7 +17,7 @@ from .bond_order import Q_NEIGHBOURS, shell_radius
     Column("q_tet_smooth", "Continuous q_tet", symbol="smooth q_tet"),
     Column("q6_smooth", "Continuous q6", symbol="smooth q_6"),
     settings=(Q_NEIGHBOURS, FADE),
-    reach=shell_radius,
+    reach=lambda settings: shell_radius(settings.q_neighbours),
     differentiable=("q_tet_smooth", "q6_smooth"),
 )
 def smooth_orders(env: Environment) -> Values:
@@ -35,7 +35,7 @@ def smooth_orders(env: Environment) -> Values:
 @family(
     Column("q6_avg_smooth", "Continuous q6_avg", symbol="smooth ⟨q_6⟩"),
     settings=(Q_NEIGHBOURS, FADE),
-    reach=lambda settings: 2 * shell_radius(settings),
+    reach=lambda settings: 2 * shell_radius(settings.q_neighbours),
     differentiable=("q6_avg_smooth",),
 )
 def smooth_averaged_order(env: Environment) -> Values:
@@ -63,3 +63,19 @@ def smooth_averaged_order(env: Environment) -> Values:
         adjoints.atoms,
     )
     return values
+
+
+# The run's own settings must not move the scale.
+ORDER, SHAPE = (f"own={name}:q_neighbours=4:fade=0.5" for name in ("q6_avg_smooth", "q_tet_smooth"))
+LIQUID, ICE = 0.16, 0.46  # their product in each, near the melting point
+
+
+@descriptor(reach=2 * shell_radius(4))
+def crystallinity(env: Environment) -> Floats:
+    """Continuous order of ice I: about 0 in the liquid, 1 in ice."""
+    return (env[ORDER] * env[SHAPE] - LIQUID) / (ICE - LIQUID)
+
+
+@crystallinity.pull_back
+def _(env: Environment, weights: Floats) -> Values:
+    return {ORDER: weights * env[SHAPE] / (ICE - LIQUID), SHAPE: weights * env[ORDER] / (ICE - LIQUID)}

@@ -14,7 +14,7 @@ from ...system.neighbours import Surroundings
 from ..contract import Reference, Setting, descriptor
 from ..environment import FADE, Environment, Values
 from ..settings import Settings
-from ..soap import SOAP_SETTINGS, Soap
+from ..soap import SOAP_SETTINGS, Soap, Spectra
 
 STRUCTURE = Setting(
     "ice_structure", None, meaning="The structure that d_ice is measured from", is_structure=True
@@ -71,7 +71,7 @@ def _spectrum(
         ice = Frame(ice.positions[ice.water.oxygens], ice.cell, ["mW"] * len(ice.water), ice.pbc)
     elif ice.water.beads:
         raise WaterprintError("ice_structure has no hydrogens, so it cannot stand for water that has")
-    around, centred = Surroundings(ice), replace(soap, centres="O")
+    around, centred = Surroundings(ice), Spectra(replace(soap, centres="O"), fade)
     pieces = np.array_split(around.checked_rows(), 1 + len(ice.water) // 4096)
-    total = np.sum([centred.vectors(around, rows, fade).sum(axis=0) for rows in pieces], axis=0)
+    total = np.sum([centred.vectors(around, rows).sum(axis=0) for rows in pieces], axis=0)
     return total / np.linalg.norm(total)

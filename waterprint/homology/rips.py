@@ -1,20 +1,34 @@
-"""Persistent homology, over Z/2 and in degrees 0 to 2, of the cliques of a graph with edge lengths."""
+"""Persistent homology of the Vietoris–Rips complex, over Z/2 and in degrees 0 to 2."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from waterprint._kernels.reduction import merging_edges, pair_cells
-from waterprint._kernels.rips import Filtration
-from waterprint.arrays import Flags, Floats, Indices
-from waterprint.parallel.threads import map_slices
+from .._kernels.reduction import merging_edges, pair_cells
+from .._kernels.rips import Filtration
+from ..arrays import Floats, Indices
+from ..parallel.threads import map_slices
+from .cloud import Cloud
+from .pairing import Bars, Cells, all_bars, enclosing
 
 # Å. A shorter bar is the rounding noise of two distances that tie, as they do in a crystal or a replica.
 SHORTEST_BAR = 1e-9
 
 
-def clique_persistence(vertices: int, ends: Indices, lengths: Floats) -> tuple[Floats, Floats, Floats]:
-    """Births and deaths in each degree. `ends` holds each edge's two vertices, and lists no edge twice."""
+def rips_bars(cloud: Cloud, threshold: float) -> tuple[Bars, Bars, Bars]:
+    """Each periodic axis must be wider than three thresholds."""
+    # The points are renumbered so that near ones have near numbers.
+    vertices, rows = len(cloud.points), cloud.lattice.grid(cloud.points).order
+    grid = cloud.lattice.grid(cloud.points[rows])
+
+    def edges_from(part: slice) -> tuple[Indices, Floats]:
+        centres = np.arange(part.start, part.stop, dtype=np.intc)
+        offsets, others, lengths = grid.pairs(centres, threshold + SHORTEST_BAR)
+        centres = centres.repeat(np.diff(offsets))
+        upward = np.flatnonzero(centres < others)
+        return np.column_stack([centres[upward], others[upward]]), lengths[upward]
+
+    ends, lengths = map(np.concatenate, zip(*map_slices(edges_from, vertices), strict=True))
     order = np.argsort(lengths)
     ends = ends.take(order, axis=0)
     filtration = Filtration(vertices, ends)
@@ -30,23 +44,19 @@ def clique_persistence(vertices: int, ends: Indices, lengths: Floats) -> tuple[F
     faces, cofaces, triangle_places = _boundaries(filtration.triangle_boundaries, triangles)
     loop_killers = pair_cells(_places_among(edges, len(ends))[faces], cofaces, ~merges)
 
-    encloses = np.ones(len(triangles), bool)
-    encloses[loop_killers[loop_killers >= 0]] = False
+    encloses = enclosing(len(triangles), loop_killers)
     faces, cofaces, _ = _boundaries(filtration.tetrahedron_boundaries, tetrahedra)
     void_killers = pair_cells(
         triangle_places[_places_among(triangle_rows, len(strays))[faces]], cofaces, encloses
     )
 
-    edge_lengths, triangle_lengths, tetrahedron_lengths = (
-        lengths[order[np.sort(last_edges)]] for last_edges in (edges, triangles[:, 0], tetrahedra[:, 0])
-    )
-    component_deaths = np.full(vertices, np.inf)
-    component_deaths[: merges.sum()] = edge_lengths[merges]
-    return (
-        _bars(np.zeros(vertices), component_deaths, np.ones(vertices, bool)),
-        _bars(edge_lengths, np.append(triangle_lengths, np.inf)[loop_killers], ~merges),
-        _bars(triangle_lengths, np.append(tetrahedron_lengths, np.inf)[void_killers], encloses),
-    )
+    def cells(listed: Indices) -> Cells:
+        """From rows of a last edge and further vertices."""
+        listed = listed[np.argsort(listed[:, 0])]
+        return Cells(lengths[order[listed[:, 0]]], rows[np.hstack([ends[listed[:, 0]], listed[:, 1:]])])
+
+    critical = cells(edges[:, None]), cells(triangles[:, :2]), cells(tetrahedra)
+    return all_bars(vertices, critical, merges, (loop_killers, void_killers), SHORTEST_BAR)
 
 
 def _boundaries(
@@ -70,7 +80,3 @@ def _places_among(chosen: np.ndarray, count: int) -> Indices:
 
 def _joined(parts: Sequence[tuple[Indices, ...]]) -> list[Indices]:
     return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
-
-
-def _bars(births: Floats, deaths: Floats, creates: Flags) -> Floats:
-    return np.column_stack([births, deaths])[creates & (deaths - births > SHORTEST_BAR)]
