@@ -54,13 +54,15 @@ def fitted(
     words: Sequence[str],
     rounds: int,
     interleaved: Sequence[str] = (),
+    variants: Sequence[Examples] = (),
 ) -> Model:
     """Several clusters may have one label, which may be "unknown".
 
     Classes that are `interleaved` in space are also told apart by features that are not averaged.
+    `variants` are further clusters, which have no say in the axes or the score.
     """
     classes = tuple(dict.fromkeys([UNKNOWN, *(own.label for own in clusters)]))
-    labels = np.array([classes.index(own.label) for own in clusters], np.intc)
+    labels = np.array([classes.index(own.label) for own in [*clusters, *variants]], np.intc)
 
     def pooled(label: str) -> NDArray:
         return np.concatenate([own.own for own in clusters if own.label == label])
@@ -75,7 +77,7 @@ def fitted(
         )
 
     means, whiteners, limits = [], [], []
-    for cluster in clusters:
+    for cluster in [*clusters, *variants]:
         points = cluster.points(axes, averaged)
         means.append(points.mean(axis=0))
         covariance = np.atleast_2d(np.cov(points.T)) + JITTER * np.eye(axes.shape[1])

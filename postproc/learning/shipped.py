@@ -70,9 +70,8 @@ def main(folder: Path, genice: Path) -> None:
     for sample in everything:
         make_lattice(sample, folder, genice)
     run_jobs(remaining([sample.job for sample in everything], folder), folder, thread_count())
-    clusters = clusters_of(samples(TRAINING), folder)
-    clusters |= {phase: clusters[phase] + shaken(phase, folder) for phase in PHASES[2:]}
-    model = fitted(list(clusters.values()), SPECTRA, (), ROUNDS, ("Ih", "Ic"))
+    clusters, ideal = clusters_of(samples(TRAINING), folder), [shaken(phase, folder) for phase in PHASES[2:]]
+    model = fitted(list(clusters.values()), SPECTRA, (), ROUNDS, ("Ih", "Ic"), ideal)
     Path(families.__file__).with_name("phase.npz").write_bytes(model.to_bytes())
     counts = {name: assigned(model, own) for name, own in clusters_of(samples(HELD_OUT), folder).items()}
     shares = np.array([100 * own / own.sum() for own in counts.values()]).round(2)
