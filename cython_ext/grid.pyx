@@ -23,7 +23,7 @@ cdef class Grid:
     """
     cdef Cells cells
     cdef object integers, doubles
-    cdef readonly object order, slots
+    cdef readonly object order, slots, overruns
 
     def __init__(self, const double[:, ::1] points, const double[:, ::1] lattice, double spacing):
         cdef int count = points.shape[0], axis
@@ -47,12 +47,14 @@ cdef class Grid:
 
         # Searches read up to eight entries past the end.
         cdef Py_ssize_t padded = count + 8
-        self.integers, self.doubles = np.zeros(2 * padded + bins + 2, np.intc), np.zeros(3 * padded)
+        self.integers, self.doubles = np.zeros(2 * padded + bins + 2, np.intc), np.zeros(4 * padded)
+        self.overruns = self.doubles[3 * padded:3 * padded + count + 1]
         self.order, self.slots = self.integers[:count], self.integers[padded:padded + count]
         cdef int[::1] integers = self.integers
         cdef double[::1] doubles = self.doubles
         cells.index, cells.slot, cells.start = &integers[0], &integers[padded], &integers[2 * padded]
         cells.x, cells.y, cells.z = &doubles[0], &doubles[padded], &doubles[2 * padded]
+        cells.overruns = &doubles[3 * padded]
         with nogil:
             sort_into_bins(cells, points, bins)
 

@@ -3,7 +3,7 @@
 A lattice whose vectors form a lower triangle tiles space with rectangular bricks, however skewed it is.
 Points are wrapped into one brick and sorted into rows along x, so a search reads a few contiguous runs.
 """
-from libc.math cimport cbrt, floor
+from libc.math cimport INFINITY, cbrt, floor, sqrt
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
 
@@ -35,6 +35,8 @@ cdef struct Cells:
     double* x
     double* y
     double* z
+    # For each point, by how much a search from it has run past its usual radius. Last, the longest usual one.
+    double* overruns
 
 
 cdef enum Trouble:
@@ -349,8 +351,8 @@ cdef inline void widen_to_nearest(
     It holds at least `wanted` of them and one beyond `inner`, however far, unless the system has no more.
     """
     cdef double point[3]
-    cdef double low = 0.0, middle
-    cdef int needed
+    cdef double low = 0.0, middle, usual = reach_of(wanted)
+    cdef int needed = wanted
     position_of(cells, centre, point)
     while not found.trouble:
         needed = max(wanted, count_below(found, inner * inner) + 1)
@@ -369,3 +371,7 @@ cdef inline void widen_to_nearest(
         else:
             low = middle
     sort_nearest(found)
+    radius = sqrt(found.r2[needed - 1]) if needed <= found.count else INFINITY
+    cells.overruns[centre] = max(cells.overruns[centre], radius - usual)
+    if usual > cells.overruns[cells.count]:
+        cells.overruns[cells.count] = usual

@@ -112,6 +112,7 @@ cdef vectorised measure_cells(
         if cell.out_of_memory:
             found.trouble = NO_MEMORY
             return
+        cells.overruns[atom] = 2 * sqrt(farthest2(cell)) - first_reach if bounded else INFINITY
         out[done[0]] = volume(cell) / sharers if bounded else INFINITY
         done[0] += 1
 

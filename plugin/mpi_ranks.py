@@ -2,6 +2,8 @@
 
 import ctypes
 import pickle
+from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ LARGEST_MESSAGE = 2**31 - 1  # bytes; MPI counts in ints
 
 _POINTER, _INT = ctypes.c_void_p, ctypes.c_int
 _Gather = ctypes.CFUNCTYPE(None, _POINTER, ctypes.c_char_p, _INT, _POINTER, _POINTER, _POINTER, _INT)
+_Swap = ctypes.CFUNCTYPE(None, _POINTER, ctypes.c_char_p, *[_POINTER] * 5)
 
 
 class SharedError(WaterprintError):
@@ -23,19 +26,34 @@ class SharedError(WaterprintError):
 class MpiRanks(Ranks):
     """Every exchange starts with the sizes. A rank that fails joins whichever is next, to tell the others."""
 
-    def __init__(self, rank: int, size: int, world: int, gather: int) -> None:
+    def __init__(self, rank: int, size: int, world: int, gather: int, swap: int = 0) -> None:
         self.rank, self.size = rank, size
         self._world, self._gather = world, _Gather(gather)
+        self._swap = _Swap(swap) if swap else None
 
     def gather(self, value: Any, everywhere: bool = True) -> list[Any]:
         own = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-        sizes = self._sizes(len(own))
-        if FAILED in sizes:
-            raise SharedError(self._first_message(""))
-        if sizes.sum() > LARGEST_MESSAGE:
-            raise SharedError("a frame is over 2 GiB, which is more than the ranks can exchange")
-        parts = self._exchange(own, sizes, everywhere)
+        parts = self._exchange(own, self._checked_sizes(len(own)), everywhere)
         return [value if rank == self.rank else pickle.loads(part) for rank, part in enumerate(parts)]
+
+    def broadcast(self, value: Any) -> Any:
+        own = b"" if self.rank else pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        sizes = self._checked_sizes(len(own))
+        return pickle.loads(self._received(own, sizes, everywhere=True).data)
+
+    def deliver(self, parcels: Mapping[int, Any]) -> dict[int, Any]:
+        if not self._swap:
+            return super().deliver(parcels)
+        packed = {rank: pickle.dumps(parcels[rank], pickle.HIGHEST_PROTOCOL) for rank in sorted(parcels)}
+        sizes, eights = np.zeros(self.size, np.int64), np.full(self.size, 8)
+        sizes[list(packed)] = list(map(len, packed.values()))
+        own = b"".join(packed.values())
+        self._checked_sizes(len(own), in_all=False)
+        coming = self._swapped(sizes.tobytes(), eights, eights).view(np.int64)
+        self._checked_sizes(int(coming.sum()), in_all=False)
+        received, ends = self._swapped(own, sizes, coming).data, np.cumsum(coming)
+        senders = np.flatnonzero(coming).tolist()
+        return {rank: pickle.loads(received[ends[rank] - coming[rank] : ends[rank]]) for rank in senders}
 
     def announce_failure(self, message: str) -> str:
         """Tell the other ranks, and return the message that all of them will give."""
@@ -45,21 +63,44 @@ class MpiRanks(Ranks):
     def _first_message(self, message: str) -> str:
         return next(filter(None, self.gather(message)))
 
-    def _sizes(self, own: int) -> np.ndarray:
-        parts = self._exchange(np.int64(own).tobytes(), np.full(self.size, 8), everywhere=True)
-        return np.concatenate(parts).view(np.int64)
+    def _checked_sizes(self, own: int, in_all: bool = True) -> np.ndarray:
+        sizes = self._sizes(own)
+        if FAILED in sizes:
+            raise SharedError(self._first_message(""))
+        if (sizes.sum() if in_all else sizes.max()) > LARGEST_MESSAGE:
+            raise SharedError("a frame is over 2 GiB, which is more than the ranks can exchange")
+        return sizes
 
-    def _exchange(self, own: bytes, sizes: np.ndarray, everywhere: bool) -> list[Any]:
-        counts, offsets = sizes.astype(np.intc), (np.cumsum(sizes) - sizes).astype(np.intc)
-        receives = everywhere or self.rank == 0
-        received = np.empty(sizes.sum() if receives else 0, np.uint8)
-        self._gather(
-            self._world,
-            own,
-            len(own),
-            received.ctypes.data,
-            counts.ctypes.data,
-            offsets.ctypes.data,
-            everywhere,
+    def _sizes(self, own: int) -> np.ndarray:
+        return self._received(np.int64(own).tobytes(), np.full(self.size, 8), everywhere=True).view(np.int64)
+
+    def _exchange(self, own: bytes, sizes: np.ndarray, everywhere: bool) -> list[memoryview]:
+        received = self._received(own, sizes, everywhere).data
+        return (
+            [received[start:end] for start, end in pairwise([0, *sizes.cumsum().tolist()])]
+            if received
+            else []
         )
-        return np.split(received, offsets[1:]) if receives else []
+
+    def _received(self, own: bytes, sizes: np.ndarray, everywhere: bool) -> np.ndarray:
+        received, layout = (
+            np.empty(sizes.sum() if everywhere or not self.rank else 0, np.uint8),
+            _layout(sizes),
+        )
+        self._gather(self._world, own, len(own), received.ctypes.data, *_addresses(layout), everywhere)
+        return received
+
+    def _swapped(self, own: bytes, going: np.ndarray, coming: np.ndarray) -> np.ndarray:
+        assert self._swap is not None
+        received, sent, taken = np.empty(coming.sum(), np.uint8), _layout(going), _layout(coming)
+        self._swap(self._world, own, *_addresses(sent), received.ctypes.data, *_addresses(taken))
+        return received
+
+
+def _layout(sizes: np.ndarray) -> np.ndarray:
+    """The counts and the offsets, as MPI takes them."""
+    return np.array([sizes, np.cumsum(sizes) - sizes], np.intc)
+
+
+def _addresses(rows: np.ndarray) -> list[int]:
+    return [row.ctypes.data for row in rows]

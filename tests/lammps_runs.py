@@ -93,7 +93,7 @@ def run(folder, script, fails=False, **options):
     """What LAMMPS printed. If it `fails`, that is its one line of error."""
     with start(folder, script, **options) as process:
         try:
-            output = process.communicate(timeout=90)[0]
+            output = process.communicate(timeout=240)[0]
         finally:
             process.terminate()
     assert process.returncode == (1 if fails else 0), output

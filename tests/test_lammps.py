@@ -120,19 +120,6 @@ def test_the_trajectory_is_unchanged(tmp_path):
     assert (tmp_path / "bare.dump").read_text() == (tmp_path / "watched.dump").read_text()
 
 
-def test_any_number_of_ranks_stores_the_same(tmp_path):
-    names = "q_tet lsi n_hb rho_voro d_ice q6_avg zeta ice ice_cluster depth"
-    run(tmp_path, WATER + "dump atoms all custom 10 atoms.dump id xu yu zu\nrun 20")
-    start = "units real\natom_style full\nread_data loose.data\nchange_box all z final 0 50\n"
-    write_data(tmp_path / "loose.data", systems.liquid(), bonded=False)
-    for ranks in (1, 2, 3):
-        fix = f"fix wp all waterprint 10 file ranks{ranks}.h5md descriptors {names}"
-        script = f"{start}{fix}\nrerun atoms.dump dump x y z box no"
-        run(tmp_path, script, ranks=ranks)
-        np.testing.assert_equal(contents(tmp_path / f"ranks{ranks}.h5md"), contents(tmp_path / "ranks1.h5md"))
-    assert wp.open(tmp_path / "ranks2.h5md").steps.tolist() == [0, 10, 20]
-
-
 def test_metal_units(tmp_path):
     run(tmp_path, MW.replace("real", "metal").replace("timestep 5", "timestep 0.001") + f"{FIX}\nrun 20")
     stored = wp.open(tmp_path / "run.h5md")

@@ -31,7 +31,7 @@ from .store.file import RunFile
 from .store.header import Header
 from .store.parts import parts_of
 from .store.plan import Plan, keywords
-from .store.record import Measurement, Record, measure
+from .store.record import Record, measure
 from .store.writer import Writer
 from .system.frame import Frame
 from .system.summary import frame_summary
@@ -92,15 +92,15 @@ analyze.__doc__ = (analyze.__doc__ or "").replace("LISTING", listing().replace("
 
 
 def _fill(writer: Writer, plan: Plan, frames: Trajectory, parallel: Parallel | None) -> None:
-    before, left = None, range(writer.frames, len(frames))
+    before, left = list[States](), range(writer.frames, len(frames))
     if left and left[0] and keeps_state(plan.choices or ()):
         frame, rows = _job(frames, left[0] - 1)
-        before = States(frame.oxygen_ids(rows), Measurement(frame, rows, plan).values)
+        before = [States(frame.oxygen_ids(rows), measure(frame, rows, plan, with_soap=False).values)]
     sent, kept = tee(_job(frames, index) for index in left)
     with closing(map_frames(partial(_measured, plan=plan), sent, parallel, total=len(left))) as records:
         for found in records:
             frame, rows = next(kept)
-            record, before = found.compared(plan, before, frame.oxygen_ids(rows))
+            record, *before = found.compared(plan, before, frame.oxygen_ids(rows))
             with _interrupt_held():
                 writer.append(frame, rows, record)
 
@@ -196,9 +196,7 @@ def _why_other_frames(file: RunFile, plan: Plan, frames: Trajectory) -> str | No
         if frame.time is not None and not np.isclose(frame.time, file.times[index]):
             return "it has other times"
         values = (
-            Record(Measurement(frame, rows, plan).values)
-            .compared(plan, None, frame.oxygen_ids(rows))[0]
-            .values
+            measure(frame, rows, plan, with_soap=False).compared(plan, [], frame.oxygen_ids(rows))[0].values
         )
         ids = file.atoms(index).oxygen_ids
         columns = np.argsort(ids)[np.count_nonzero(ids < 0) :]

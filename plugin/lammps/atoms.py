@@ -1,16 +1,20 @@
-"""Puts the atoms that LAMMPS spreads over its ranks together into a frame, ordered by id."""
+"""The atoms that LAMMPS spreads over its ranks: which are water, each rank's halo, and the writer's frame."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from waterprint.arrays import Floats, Indices, indices_of
+from waterprint.arrays import Floats, Ids, Indices, indices_of
 from waterprint.parallel.ranks import Ranks
+from waterprint.system.domains import Boxes, Domain, Part
 from waterprint.system.frame import Frame
 from waterprint.system.identify import Clues, Interface
 from waterprint.system.labels import Atoms
+from waterprint.system.roles import Roles
 from waterprint.system.tracker import WaterTracker
 
 from .words import FixLine
@@ -38,12 +42,17 @@ class LocalAtoms:
     bond_counts: Indices
     bond_partners: NDArray[np.integer]
 
+    def copy(self) -> "LocalAtoms":
+        """One that outlives the call."""
+        values: dict[str, Any] = {own.name: copy(getattr(self, own.name)) for own in fields(self)}
+        return LocalAtoms(**values)
+
     @property
     def traits(self) -> Floats:
         """What must stay the same for an atom to keep its part: its type, mass and place in the group."""
-        return np.stack([self.types, self.masses, self.groups & self.group != 0], axis=1)
+        return np.array([self.types, self.masses, self.groups & self.group != 0])
 
-    @property
+    @cached_property
     def rounded_positions(self) -> NDArray[np.float32]:
         """As the file will store them, which also halves what the ranks exchange."""
         with np.errstate(over="ignore"):
@@ -59,77 +68,121 @@ class LocalAtoms:
         return np.stack([self.ids[atom], partners[atom, slot]], axis=1)
 
 
+def first_frame(
+    atoms: LocalAtoms, ranks: Ranks, line: FixLine, tracker: WaterTracker
+) -> tuple[Frame, Floats] | None:
+    """On the first rank: all the atoms by id, with their water found, and their traits."""
+    parts = ranks.gather((atoms.ids, atoms.traits.T, atoms.rounded_positions, atoms.bonds), everywhere=False)
+    if not parts:
+        return None
+    ids, traits, positions, bonds = (np.concatenate(column) for column in zip(*parts, strict=True))
+    order = np.argsort(ids, kind="stable")
+    ids, traits = ids[order], traits[order]
+    bonds = np.searchsorted(ids, bonds[np.isin(bonds, ids).all(axis=1)]).astype(np.intc)
+    numbers, which = np.unique(traits[:, 0].astype(int), return_inverse=True)
+    labels = Atoms(
+        len(ids), types=numbers.astype(str)[which], masses=traits[:, 1], bonds=bonds, ids=ids.astype(np.int64)
+    )
+    cell, pbc, named = atoms.cell.reshape(3, 3), atoms.periodic != 0, (line.oxygen_types, line.hydrogen_types)
+    frame = tracker.find(Clues(labels, positions[order], cell, pbc, *named, FIX, atoms.origin))[0]
+    return frame.at(atoms.step, atoms.time), traits
+
+
 @dataclass(frozen=True, eq=False)
 class System:
-    """Which atoms there are, and which of them are water."""
+    """Which atoms there are, and which of them are water. Only the first rank has the frame and its rows."""
 
-    ids: NDArray[np.integer]
-    traits: Floats
-    first_frame: Frame
+    roles: Roles
+    traits: Floats  # by the roles' labels
+    pbc: NDArray[np.bool_]
+    held: tuple[Frame, Indices] | None
 
     @classmethod
-    def found(cls, atoms: LocalAtoms, ranks: Ranks, line: FixLine, tracker: WaterTracker) -> "System":
-        parts = ranks.gather((atoms.ids, atoms.traits, atoms.rounded_positions, atoms.bonds))
-        ids, traits, positions, bonds = (np.concatenate(column) for column in zip(*parts, strict=True))
-        order = np.argsort(ids, kind="stable")
-        ids, traits = ids[order], traits[order]
-        bonds = np.searchsorted(ids, bonds[np.isin(bonds, ids).all(axis=1)]).astype(np.intc)
-        numbers, which = np.unique(traits[:, 0].astype(int), return_inverse=True)
-        labels = Atoms(
-            len(ids),
-            types=numbers.astype(str)[which],
-            masses=traits[:, 1],
-            bonds=bonds,
-            ids=ids.astype(np.int64),
-        )
-        cell, pbc, named = (
-            atoms.cell.reshape(3, 3),
-            atoms.periodic != 0,
-            (line.oxygen_types, line.hydrogen_types),
-        )
-        frame = tracker.find(Clues(labels, positions[order], cell, pbc, *named, FIX, atoms.origin))[0]
-        return cls(ids, traits, frame.at(atoms.step, atoms.time))
+    def of(cls, found: tuple[Frame, Floats] | None, ranks: Ranks) -> "System":
+        shared = held = None
+        if found:
+            frame, traits = found
+            held = frame, indices_of(traits[frame.water.oxygens, 2] != 0)
+            masses = np.unique(traits[:, 1], return_inverse=True)[1]
+            codes = 2 * (masses * (int(traits[:, 0].max(initial=0)) + 1) + traits[:, 0].astype(int)) + (
+                traits[:, 2] != 0
+            )
+            _, firsts, labels = np.unique(codes, return_index=True, return_inverse=True)
+            shared = Roles.of(*held, labels), traits[firsts].T, np.array(frame.pbc)
+        roles, traits, pbc = ranks.broadcast(shared)
+        return cls(roles, traits, pbc, held)
 
-    @cached_property
-    def rows(self) -> Indices:
-        """The waters whose oxygen is in the fix's group."""
-        return indices_of(self.traits[self.first_frame.water.oxygens, 2] != 0)
-
-    @cached_property
-    def columns(self) -> Indices:
-        """For each atom, its place among those waters, or -1 if it is not such an oxygen."""
-        columns = np.full(len(self.ids), -1, np.intc)
-        columns[self.first_frame.water.oxygens[self.rows]] = np.arange(len(self.rows))
-        return columns
-
-    def places(self, atoms: LocalAtoms) -> Indices:
-        """Where this rank's atoms lie in a frame, if they are this system's."""
-        if len(self.ids) and self.ids[-1] - self.ids[0] + 1 == len(self.ids):
-            places = atoms.ids - self.ids[0]
-        else:
-            places = np.searchsorted(self.ids, atoms.ids)
-        return np.minimum(np.maximum(places, 0), len(self.ids) - 1).astype(np.intc)
-
-    def frame(self, atoms: LocalAtoms, ranks: Ranks) -> Frame | None:
-        """The frame at this step, or None if the atoms or the boundaries are no longer the same."""
-        if not len(self.ids):
-            return None
-        places = self.places(atoms)
+    def domain(self, atoms: LocalAtoms, ranks: Ranks) -> "RankDomain | None":
+        """This step's atoms, or None if they or the boundaries are no longer the same."""
+        roles, places = self.roles, self.roles.places_of(atoms.ids)
         same = (
-            np.array_equal(self.ids[places], atoms.ids)
-            and np.array_equal(self.traits.take(places, axis=0), atoms.traits)
-            and np.array_equal(self.first_frame.pbc, atoms.periodic != 0)
+            places is not None
+            and np.array_equal(self.traits[:, roles.labels].take(roles.kinds[places], axis=1), atoms.traits)
+            and np.array_equal(self.pbc, atoms.periodic != 0)
         )
-        parts = ranks.gather((places, atoms.rounded_positions) if same else None)
-        if any(part is None for part in parts) or sum(len(part[0]) for part in parts) != len(self.ids):
+        counts = ranks.gather(len(atoms.ids) if same else None)
+        if places is None or None in counts or sum(counts) != roles.count:
             return None
-        positions = np.empty(len(self.ids), "V12")  # a row as one item, which NumPy scatters much faster
+        return RankDomain(self, atoms, places, ranks)
+
+
+class RankDomain(Domain):
+    """A rank's own waters are those whose oxygens LAMMPS has given it."""
+
+    def __init__(self, system: System, atoms: LocalAtoms, places: Indices, ranks: Ranks) -> None:
+        self.system, self.places, self.ranks, self.step = system, places, ranks, atoms.step
+        roles, self.positions = system.roles, atoms.rounded_positions
+        self.beads, self.has_water = roles.beads, bool((roles.parts == 0).any())
+        own = np.flatnonzero(roles.is_stored[roles.kinds[places]])
+        self.oxygens = own[np.argsort(places[own])]  # among the rank's atoms
+        self._place = atoms.cell.reshape(3, 3).copy(), atoms.step, atoms.time, atoms.origin.copy()
+
+    @cached_property
+    def ids(self) -> Ids:
+        return self.system.roles.ids_at(self.places[self.oxygens])
+
+    def part(self, halo: float | None) -> Part | None:
+        if self.ranks.size == 1 and (held := self.whole()):
+            return Part(*held)
+        cell, step, time, origin = self._place
+        like = Frame(np.empty((0, 3)), cell, [], self.system.pbc, step=step, time=time, origin=origin)
+        boxes = Boxes(like.cell, like.pbc)
+        fractions = boxes.fractions(self.positions.astype(float))
+        box = boxes.around(fractions[:, self.oxygens])
+        asked = np.frombuffer(
+            b"".join(self.ranks.gather(np.append(box, -np.inf if halo is None else halo).tobytes()))
+        )
+        theirs, halos = asked.reshape(-1, 7)[:, :6].reshape(-1, 2, 3), asked[6::7]
+        is_near = boxes.distances(theirs[:, 0].T, boxes.around(fractions), theirs[:, 1].T) <= halos
+        parcels = {}
+        for rank in np.flatnonzero(is_near & (halos > 0)).tolist():
+            own = np.flatnonzero(boxes.distances(fractions, theirs[rank]) <= halos[rank])
+            parcels[rank] = self.places[own], self.positions.take(own, axis=0)
+        received = self.ranks.deliver(parcels)
+        if halo is None:
+            return None
+        places, positions = map(np.concatenate, zip(*received.values(), strict=True))
+        order = np.argsort(places)
+        part = Part.of(
+            self.system.roles,
+            places[order],
+            positions.take(order, axis=0),
+            self.places[self.oxygens],
+            like,
+            box,
+        )
+        return replace(part, frame=part.frame.rounded())
+
+    def whole(self) -> tuple[Frame, Indices] | None:
+        return self._whole
+
+    @cached_property
+    def _whole(self) -> tuple[Frame, Indices] | None:
+        parts = self.ranks.gather((self.places, self.positions), everywhere=False)
+        if not self.system.held:
+            return None
+        first, rows = self.system.held
+        positions = np.empty(len(first), "V12")  # a row as one item, which NumPy scatters much faster
         for theirs, points in parts:
             positions[theirs] = points.view("V12")[:, 0]
-        return self.first_frame.moved(
-            positions.view(np.float32).reshape(-1, 3),
-            atoms.cell.reshape(3, 3),
-            atoms.step,
-            atoms.time,
-            atoms.origin,
-        )
+        return first.moved(positions.view(np.float32).reshape(-1, 3), *self._place).rounded(), rows

@@ -9,7 +9,7 @@ from waterprint.errors import WaterprintError, unknown
 from waterprint.readers.structures import load_structure
 from waterprint.store.plan import Plan, keywords
 
-OWN_KEYWORDS = ("file", "append", "descriptors", "types")
+OWN_KEYWORDS = ("file", "append", "descriptors", "types", "background", "per_atom")
 USAGE = "fix ID group waterprint STRIDE [file PATH] [descriptors NAME ...] [keyword value ...]"
 
 
@@ -21,6 +21,8 @@ class FixLine:
     append: bool
     oxygen_types: list[str]
     hydrogen_types: list[str]
+    background: bool
+    per_atom: bool
 
 
 def parse_fix_line(words: list[str]) -> FixLine:
@@ -39,6 +41,10 @@ def parse_fix_line(words: list[str]) -> FixLine:
     appends = Setting("append", False).accepted(append)
     if appends and path is None:
         raise WaterprintError("append needs a file")
+    background = Setting("background", False).accepted(values.pop("background", "no"))
+    per_atom = Setting("per_atom", True).accepted(values.pop("per_atom", not background))
+    if background and (per_atom or path is None):
+        raise WaterprintError("background needs a file, and cannot give per-atom values")
     return FixLine(
         int(words[0]),
         Plan.of(descriptors, values, load_structure),
@@ -46,6 +52,8 @@ def parse_fix_line(words: list[str]) -> FixLine:
         appends,
         oxygen_types,
         hydrogen_types,
+        background,
+        per_atom,
     )
 
 

@@ -15,6 +15,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <sstream>
 #include <vector>
 
 #if defined(OPEN_MPI) != HOST_HAS_OPEN_MPI
@@ -34,26 +35,36 @@ void gather(MPI_Comm *world, char *own, int size, char *all, int *sizes, int *of
 #endif
 }
 
+void swap(MPI_Comm *world, char *own, int *going, int *from, char *all, int *coming, int *to)
+{
+#ifndef MPI_STUBS
+  MPI_Alltoallv(own, going, from, MPI_BYTE, all, coming, to, MPI_BYTE, *world);
+#endif
+}
+
 class FixWaterprint : public Fix {
  public:
   FixWaterprint(LAMMPS *lmp, int narg, char **arg) : Fix(lmp, narg, arg)
   {
     std::string words;
+    size_peratom_cols = 0;
     for (int i = 3; i < narg; i++) words += std::string(arg[i]) + '\0';
-    nevery = std::stoi(call("LammpsFix",
+    std::istringstream(call("LammpsFix",
                             {{"words", words}, {"units", std::string(update->unit_style)},
                              {"dimensions", domain->dimension}, {"has_ids", atom->tag_enable},
                              {"rank", comm->me}, {"size", comm->nprocs},
                              {"partition", universe->nworlds > 1 ? universe->iworld : -1},
                              {"instance", lmp->initclock}, {"world", intptr_t(&world)},
-                             {"gather", intptr_t(&gather)}}));
-    size_vector = size_peratom_cols = std::stoi(send_atoms("count_columns"));
+                             {"gather", intptr_t(&gather)}, {"swap", intptr_t(&::swap)}})) >>
+        nevery >> peratom_flag >> in_background;
+    size_vector = std::stoi(send_atoms("count_columns", 0));
     means.resize(size_vector);
-    vector_flag = peratom_flag = 1;
+    vector_flag = 1;
     extvector = 0;
     global_freq = 1;    // between strides, a mean is computed when it is asked for
+    if (!peratom_flag) return;    // an array that follows its atoms makes KOKKOS sort them on the host
     peratom_freq = nevery;
-    maxexchange = size_peratom_cols;
+    maxexchange = size_peratom_cols = size_vector;
     grow_arrays(atom->nmax);
     atom->add_callback(Atom::GROW);
   }
@@ -61,7 +72,7 @@ class FixWaterprint : public Fix {
   ~FixWaterprint() override
   {
     waterprint::call(this, "close");
-    atom->delete_callback(id, Atom::GROW);
+    if (peratom_flag) atom->delete_callback(id, Atom::GROW);
     memory->destroy(array_atom);
   }
 
@@ -81,10 +92,16 @@ class FixWaterprint : public Fix {
   // Forces and other fixes may use the per-atom values before the step ends.
   void pre_force(int) override
   {
-    if (on_stride()) refresh();
+    if (peratom_flag && on_stride()) refresh();
   }
 
-  void end_of_step() override { record(); }
+  void end_of_step() override
+  {
+    if (in_background)
+      send_atoms("store_later", state());
+    else
+      record();
+  }
 
   void min_setup(int) override
   {
@@ -96,7 +113,7 @@ class FixWaterprint : public Fix {
 
   void post_run() override
   {
-    if (state() != evaluated) std::fill_n(array_atom[0], bigint(atom->nlocal) * size_vector, NAN);
+    if (peratom_flag && state() != evaluated) std::fill_n(array_atom[0], bigint(atom->nlocal) * size_vector, NAN);
     call("end_run", {{"step", update->ntimestep}});
   }
 
@@ -119,7 +136,7 @@ class FixWaterprint : public Fix {
  private:
   std::vector<double> means;
   uint64_t evaluated = 0;    // the state that the values belong to
-  bool has_run = false;
+  bool has_run = false, in_background = false;
 
   bool on_stride() const { return update->ntimestep % nevery == 0; }
 
@@ -149,7 +166,7 @@ class FixWaterprint : public Fix {
   void refresh()
   {
     const uint64_t now = state();
-    if (now != evaluated) send_atoms("describe");
+    if (now != evaluated) send_atoms("describe", now);
     evaluated = now;
   }
 
@@ -172,10 +189,10 @@ class FixWaterprint : public Fix {
     return found;
   }
 
-  std::string send_atoms(const char *method)
+  std::string send_atoms(const char *method, int64_t hash)
   {
     const int64_t n = atom->nlocal, bonded = atom->molecular == Atom::MOLECULAR ? n : 0;
-    const int64_t slots = bonded * atom->bond_per_atom, columns = means.size();
+    const int64_t slots = bonded * atom->bond_per_atom, columns = size_peratom_cols;
     std::vector<double> masses(n);
     for (int i = 0; i < n; i++)
       masses[i] = atom->rmass ? atom->rmass[i] : atom->mass_setflag[atom->type[i]] ? atom->mass[atom->type[i]] : 0;
@@ -189,7 +206,7 @@ class FixWaterprint : public Fix {
                  {"groups", atom->mask, n}, {"group", groupbit},
                  {"bond_counts", atom->num_bond, bonded},
                  {"bond_partners", slots ? atom->bond_atom[0] : nullptr, slots},
-                 {"means", means},
+                 {"means", means}, {"state", hash},
                  {"per_atom", columns ? array_atom[0] : nullptr, n * columns}});
   }
 

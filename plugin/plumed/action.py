@@ -7,11 +7,13 @@ import numpy as np
 
 from waterprint.arrays import Floats, Indices
 from waterprint.descriptors.changes import keeps_state
-from waterprint.descriptors.evaluation import Evaluation, Mean
+from waterprint.descriptors.evaluation import Mean
+from waterprint.descriptors.sharing import Halo, shared_means, summaries
 from waterprint.errors import WaterprintError
 from waterprint.outputs import tagged
 from waterprint.readers.structures import load_structure
 from waterprint.store.plan import Plan
+from waterprint.system.domains import Domain
 from waterprint.system.frame import Frame
 from waterprint.system.summary import frame_summary
 
@@ -64,7 +66,7 @@ class PlumedAction(Monitor):
         self.periodic, self.has_file, self.keeps_state = bool(periodic), bool(file), keeps_state(self.choices)
         self.angstroms, self.picoseconds = 10 * nanometres, picoseconds
         self.frame: Frame | None = None
-        self.is_described = False
+        self.is_described, self.halo = False, Halo()
         path = Path(file).resolve() if file else None
         self.start(
             plan, tagged(path, f"p{replica.lstrip('.')}") if path and replica else path, bool(restart), stride
@@ -122,13 +124,12 @@ class PlumedAction(Monitor):
         self.is_described = self.keeps_state or (due and not differentiated)
         if self.is_described:
             values = self.recording.describe(frame, rows)
-            results = {
-                choice.name: Mean(choice.column.summarise(values[choice.name])[0]) for choice in choices
-            }
+            found = summaries(choices, values, self.ranks)
+            results = {choice.name: Mean(value) for choice, value in zip(choices, found, strict=True)}
             choices = tuple(choice for choice in choices if choice.name in differentiated)
         if choices:
-            picked = None if len(rows) == len(frame.water) else rows
-            results |= Evaluation(frame, self.settings, choices).means(picked, differentiated, self.ranks)
+            domain = Domain(frame, rows, self.ranks)
+            results |= shared_means(domain, choices, self.settings, self.halo, differentiated)
         return results
 
     def _first_frame(self, positions: Floats, cell: Floats, step: int) -> Frame:

@@ -6,6 +6,7 @@ from ..arrays import Floats, Indices
 class Grid:
     order: Indices
     slots: Indices
+    overruns: Floats
     def __init__(self, points: Floats, lattice: Floats, spacing: float) -> None: ...
     def __len__(self) -> int: ...
     def pairs(

@@ -14,7 +14,6 @@ from ..descriptors.choices import Named, choose, listing
 from ..descriptors.environment import Environment
 from ..descriptors.evaluation import Evaluation, Mean
 from ..descriptors.settings import default_settings
-from ..parallel.ranks import Ranks
 from ..readers.structures import load_structure
 from ..system.cages import Cages
 from ..system.frame import Frame
@@ -64,10 +63,10 @@ def describe(
     picked = evaluation.around.checked_rows(group_rows, rows)
     if not keeps_state(evaluation.choices):
         return evaluation.values(picked)
-    before = None
+    before = []
     if previous is not None:
         earlier = Evaluation(as_frame(previous)[0], evaluation.settings, evaluation.choices)
-        before = _states(earlier, earlier.around.checked_rows())
+        before = [_states(earlier, earlier.around.checked_rows())]
     distinct, places = np.unique(picked, return_inverse=True)
     values = with_changes(evaluation.choices, before, _states(evaluation, distinct))
     return {name: column[places] for name, column in values.items()}
@@ -99,7 +98,7 @@ def gradients(
     """
     evaluation, group_rows = _evaluation(system, names, settings)
     picked = None if group_rows is None and rows is None else evaluation.around.checked_rows(group_rows, rows)
-    return evaluation.means(picked, [choice.name for choice in evaluation.choices], Ranks())
+    return evaluation.means(picked, [choice.name for choice in evaluation.choices])
 
 
 def hydrogen_bonds(system: Any, **settings: Any) -> HydrogenBonds:

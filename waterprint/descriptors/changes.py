@@ -21,19 +21,18 @@ class States:
     found: Values
 
 
-def with_changes(choices: Sequence[Choice], before: States | None, now: States) -> Values:
-    """Every column's values. One of change is NaN for a molecule that was not there before."""
+def with_changes(choices: Sequence[Choice], earlier: Sequence[States], now: States) -> Values:
+    """Every column's values. One of change is NaN for a molecule in none of the `earlier` parts."""
     values = dict(now.found)
     for choice in choices:
         if compare := choice.descriptor.compare:
             values[choice.name] = column = np.full(len(now.ids), np.nan)
-            if before is None:
-                continue
-            _, old, new = np.intersect1d(before.ids, now.ids, return_indices=True)
-            if len(new):
-                call = partial(compare, before.found[choice.name][old], now.found[choice.name][new])
-                found = guarded(call, choice.name, file_of(choice.descriptor.compute))
-                column[new] = checked_values(found, choice, len(new), compare)
+            for before in earlier:
+                _, old, new = np.intersect1d(before.ids, now.ids, return_indices=True)
+                if len(new):
+                    call = partial(compare, before.found[choice.name][old], now.found[choice.name][new])
+                    found = guarded(call, choice.name, file_of(choice.descriptor.compute))
+                    column[new] = checked_values(found, choice, len(new), compare)
     return values
 
 

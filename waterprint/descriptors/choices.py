@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import WaterprintError, unknown
+from ..system.neighbours import shell_radius
 from .columns import RESERVED, Column, class_numbers
 from .contract import Descriptor, Loader, Reference, Setting
 from .learned import PARTS, classes_setting, model_descriptors
@@ -56,6 +57,14 @@ class Choice:
     def has_gradient(self) -> bool:
         is_smooth = self.declared.summary in ("mean", "sum") and not self.average
         return is_smooth and self.descriptor.has_gradient(self.declared.name)
+
+    def reach(self, settings: Settings) -> float | None:
+        """How far it looks from a water, in Å, where neighbours lie as near as in the liquid."""
+        own, reach = self.applied_to(settings), self.descriptor.reach
+        if (length := reach(own) if callable(reach) else reach) is None:
+            return None
+        length += shell_radius(self.average) if self.average else 0
+        return max(length, own.ice_cutoff * self.descriptor.is_cluster)
 
     def references(self) -> list[Reference]:
         return [value for _, value in self.changes if isinstance(value, Reference)]

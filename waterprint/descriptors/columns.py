@@ -35,7 +35,7 @@ class Tally(NamedTuple):
     skipped: int  # NaN
 
     @classmethod
-    def merged(cls, parts: "list[Tally]") -> "Tally":
+    def merged(cls, parts: "Sequence[tuple[float, float, int, int]]") -> "Tally":
         totals, largest, counts, skipped = zip(*parts, strict=True)
         return cls(sum(totals), max(largest), sum(counts), sum(skipped))
 

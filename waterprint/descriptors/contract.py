@@ -106,6 +106,9 @@ class Descriptor:
         Else the chain rule, as `pull_back` describes it.
     compare
         For a descriptor of change: takes what `compute` gave for the last frame, and for this one.
+    is_cluster
+        `compute` then flags the members of clusters, and the values are the sizes of those, joined within
+        `ice_cutoff`. The reach is that of the flags.
     at_points
         For a distance that any point has: gives it, from the environment and points in the rotated frame. A
         profile then measures the volume of each bin, and so the density.
@@ -125,6 +128,7 @@ class Descriptor:
     differentiable: tuple[str, ...] = ()
     adjoints: Callable[..., Mapping[Any, Any]] | None = None
     compare: Callable[[Any, Any], Any] | None = None
+    is_cluster: bool = False
     at_points: Callable[[Any, Any], Any] | None = None
     defaults: tuple[tuple[str, int], ...] = ()
     check: Callable[[Any], object] | None = None

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._kernels.accumulator import Accumulator
-from ..arrays import Flags, Floats, Indices, indices_of
+from ..arrays import Floats, Indices
 from ..errors import WaterprintError
 from ..parallel.threads import map_slices
-from ..system.bonding import pairs_within
 from ..system.cages import LARGEST_FACE, Cages
 from ..system.frame import Frame
 from ..system.neighbours import HydrogenBonds, Neighbours, Pairs, Surroundings
@@ -52,6 +52,7 @@ class GradientSum:
 class Evaluator(Protocol):
     around: Surroundings
     choices: Sequence[Any]
+    borrowed: float
 
     def lookup(self, named: Any, rows: Indices, settings: Settings) -> Floats: ...
     def shared(self, key: Hashable, make: Callable[[], Shared]) -> Shared: ...
@@ -167,6 +168,7 @@ class Environment:
         """The surface between the frame's water and its vapour, if there is one."""
         from .surface import find_surface  # brings in much of SciPy
 
+        self.evaluator.borrowed = np.inf
         choices = self.settings.surface_width, self.settings.bulk_density
         return self.evaluator.shared(("surface", choices), lambda: find_surface(self.frame, *choices))
 
@@ -225,23 +227,17 @@ class Environment:
     def spectra(self, form: Spectra) -> Floats:
         return self._shared(form, lambda: form.vectors(self.around, self.rows))
 
-    def cluster_sizes(self, is_member: Flags) -> Floats:
-        """For each of the frame's waters, how many members are joined to it within `ice_cutoff`; else 0."""
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
-        first, second, _ = pairs_within(
-            self.around.oxygen_grid, indices_of(is_member), self.settings.ice_cutoff
-        )
-        joined = is_member[second]
-        links = coo_array(
-            (np.ones(joined.sum()), (first[joined], second[joined])), shape=(len(is_member),) * 2
-        )
-        labels = connected_components(links, directed=False)[1]
-        return np.where(is_member, np.bincount(labels)[labels], 0.0)
-
     def _shared(self, key: Hashable, make: Callable[[], Shared]) -> Shared:
         return self.evaluator.shared((key, self.rows.tobytes()), lambda: _frozen(make()))
+
+
+def components(count: int, first: NDArray, second: NDArray) -> Indices:
+    """A label from 0 on for each of `count` points, which some pairs join."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
+    return connected_components(links, directed=False)[1]
 
 
 def _frozen(found: Shared) -> Shared:

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Indices, indices_of
+from ..arrays import Flags, Floats, Indices, indices_of
 from ..errors import WaterprintError
-from ..parallel.ranks import Ranks
+from ..system.bonding import pairs_within
 from ..system.frame import Frame
-from ..system.neighbours import Neighbours, Pairs, Surroundings
+from ..system.neighbours import SHORTEST_SEARCH, Neighbours, Pairs, Surroundings
 from .choices import Choice, choose
-from .columns import Tally
+from .columns import Column, Tally
 from .contract import Descriptor
-from .environment import Environment, GradientSum, Shared, Values
+from .environment import Environment, GradientSum, Shared, Values, components
 from .registry import UserCodeError, built_in, file_of, guarded
 from .settings import Settings
 from .soap import Spectra
@@ -40,6 +40,29 @@ class Mean:
     virial: Floats | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """What some waters add to a mean. The gradient's rows belong to `atoms`, in the rotated frame."""
+
+    tally: Tally
+    atoms: Any = None
+    total: GradientSum | None = None
+
+    @staticmethod
+    def mean(parts: "list[Sums]", column: Column, frame: Frame) -> Mean:
+        tally = parts[0].tally if len(parts) == 1 else Tally.merged([own.tally for own in parts])
+        if not (totals := [(own.atoms, own.total) for own in parts if own.total]):
+            return Mean(column.summary_of(tally))
+        count, back = max(tally.known, 1) if column.summary == "mean" else 1, frame.lattice.turned_back
+        (atoms, first), *others = totals
+        gradient, virial = _spread(first.atoms, atoms, len(frame)), first.virial
+        for atoms, total in others:
+            gradient[atoms] += total.atoms
+            virial = virial + total.virial
+        gradient *= 1 / count
+        return Mean(column.summary_of(tally), back(gradient), back(back(virial).T).T / count)
+
+
 class Evaluation:
     """Computes descriptors for one frame, each only once. A descriptor of change gives its state."""
 
@@ -48,59 +71,54 @@ class Evaluation:
         # Each column by the frame's rows, and which rows are filled in (None: all).
         self._columns: dict[Hashable, tuple[NDArray, NDArray | None]] = {}
         self._shared: dict[Hashable, Any] = {}
+        self.borrowed = 0.0  # the longest reach among the descriptors that others have asked for
 
-    def values(self, rows: Indices, ranks: Ranks | None = None) -> Values:
-        """The chosen columns for these rows. Ranks share the work, and each gets all the values."""
-        if ranks is None or ranks.size == 1:
-            return self._values(self.choices, rows, self.settings)
-        # Each rank's share is compact in space, so that its searches stay in the cache.
-        order = self.around.spatial_order(rows)
-        own = self._values(self.choices, rows[order[ranks.share(len(order))]], self.settings)
-        shares = [share for share in ranks.gather(own) if any(map(len, share.values()))] or [own]
-        places = np.empty_like(order)
-        places[order] = np.arange(len(order))
-        return {name: _stacked([share[name] for share in shares]).take(places, axis=0) for name in own}
+    def values(self, rows: Indices, choices: Sequence[Choice] | None = None) -> Values:
+        """The chosen columns, or some of them, for these rows."""
+        return self._values(self.choices if choices is None else choices, rows, self.settings)
 
-    def means(self, rows: Indices | None, differentiated: Sequence[str], ranks: Ranks) -> dict[str, Mean]:
+    def means(self, rows: Indices | None, differentiated: Sequence[str]) -> dict[str, Mean]:
         """Each chosen column's summary over `rows` (None: all), with derivatives for those so named."""
+        sums, frame = self.sums(rows, differentiated), self.around.frame
+        return {choice.name: Sums.mean([sums[choice.name]], choice.column, frame) for choice in self.choices}
+
+    def sums(self, rows: Indices | None, differentiated: Sequence[str]) -> dict[str, Sums]:
         frame, around = self.around.frame, self.around
-        ordered = around.oxygen_grid.order if rows is None else rows[around.spatial_order(rows)]
-        own = ordered[ranks.share(len(ordered))]
+        own = around.oxygen_grid.order if rows is None else rows[around.spatial_order(rows)]
         forced = [_with_gradient(choice) for choice in self.choices if choice.name in differentiated]
-        atoms = frame.water.oxygens
-        if any(choice.descriptor.uses_soap or choice.descriptor.adjoints for choice in forced):
-            atoms = np.concatenate([atoms, frame.hydrogens.atoms])
-        sums = {choice.name: GradientSum(np.zeros((len(atoms), 3)), np.zeros((3, 3))) for choice in forced}
-        others = [choice for choice in self.choices if choice.name not in sums]
+        others = [choice for choice in self.choices if choice not in forced]
         values = self._values(others, own, self.settings) if others else {}
+        sums = {choice.name: Sums(choice.column.tally(values[choice.name])) for choice in others}
         for choice in forced:
-            values[choice.name] = self._pull_back(choice, own, self.settings, sums[choice.name], rows is None)
-        tallies = {choice.name: choice.column.tally(values[choice.name]) for choice in self.choices}
-        if ranks.size > 1:
-            shares = ranks.gather((tallies, sums))
-            tallies = {name: Tally.merged([theirs[name] for theirs, _ in shares]) for name in tallies}
-            for name, merged in sums.items():
-                merged.atoms[:], merged.virial[:] = (
-                    np.sum([getattr(theirs[name], part) for _, theirs in shares], axis=0)
-                    for part in ("atoms", "virial")
-                )
-        results = {}
+            atoms = frame.water.oxygens
+            if choice.descriptor.uses_soap or choice.descriptor.adjoints:
+                atoms = np.concatenate([atoms, frame.hydrogens.atoms])
+            total = GradientSum(np.zeros((len(atoms), 3)), np.zeros((3, 3)))
+            found = self._pull_back(choice, own, self.settings, total, rows is None)
+            sums[choice.name] = Sums(choice.column.tally(found), atoms, total)
+        return sums
+
+    def halo_needed(self, counted: Flags) -> float:
+        """How far from the described waters the frame had to be whole, by the searches from some waters.
+
+        A chain of searches for the nearest may overrun at each link. A user's stated reach is checked too.
+        """
+        overruns = self.around.oxygen_grid.overruns
+        overrun, needed = overruns[:-1].max(where=counted, initial=0), 0.0
         for choice in self.choices:
-            column, tally = choice.column, tallies[choice.name]
-            gradient = virial = None
-            if total := sums.get(choice.name):
-                count, back = (
-                    max(tally.known, 1) if column.summary == "mean" else 1,
-                    frame.lattice.turned_back,
-                )
-                gradient = _spread(back(np.multiply(total.atoms, 1 / count, total.atoms)), atoms, len(frame))
-                virial = back(back(total.virial).T).T / count
-            results[choice.name] = Mean(column.summary_of(tally), gradient, virial)
-        return results
+            reach = choice.reach(self.settings) or 0.0
+            if not (choice.descriptor.is_built_in or choice.declared.recipe):
+                reach = max(reach, self.around.widest, overruns[-1]) + self.borrowed
+            needed = max(
+                needed, reach + max(reach // SHORTEST_SEARCH, 1) * overrun if reach < np.inf else reach
+            )
+        return needed
 
     def lookup(self, named: Any, rows: Indices, settings: Settings) -> Floats:
         """A column that one descriptor asks another for."""
         choice = self._choice(named)
+        reach = None if choice.descriptor.is_cluster else choice.reach(settings)
+        self.borrowed = max(self.borrowed, np.inf if reach is None else reach)
         return self._values([choice], rows, settings)[choice.name]
 
     def shared(self, key: Hashable, make: Callable[[], Shared]) -> Shared:
@@ -131,7 +149,13 @@ class Evaluation:
         for (descriptor, _, parameters), family in calls.items():
             own = family[0].applied_to(settings)
             keys = {
-                choice.declared.name: (descriptor.compute, choice.declared.name, parameters, own)
+                choice.declared.name: (
+                    descriptor.compute,
+                    descriptor.is_cluster,
+                    choice.declared.name,
+                    parameters,
+                    own,
+                )
                 for choice in family
             }
             if missing := tuple(name for name, key in keys.items() if not self._holds(key, rows)):
@@ -159,7 +183,7 @@ class Evaluation:
 
     def _fill(self, choice: Choice, keys: Mapping[str, Hashable], rows: Indices, settings: Settings) -> None:
         count, filled = len(self.around.oxygens), None
-        if choice.descriptor.reach is None:
+        if choice.descriptor.reach is None or choice.descriptor.is_cluster:
             rows = self.around.checked_rows()
         elif len(rows) >= count:
             rows = self.around.oxygen_grid.order
@@ -167,9 +191,16 @@ class Evaluation:
             rows, filled = rows[self.around.spatial_order(rows)], np.zeros(count, bool)
             filled[rows] = True
         for name, found in _computed(choice, Environment(self, rows, settings, tuple(keys))).items():
+            if choice.descriptor.is_cluster:
+                found = self._cluster_sizes(found > 0, settings.ice_cutoff)
             column = np.empty((count, *found.shape[1:]), found.dtype)
             column[rows] = found
             self._columns[keys[name]] = column, filled
+
+    def _cluster_sizes(self, is_member: Flags, cutoff: float) -> Floats:
+        first, second, _ = pairs_within(self.around.oxygen_grid, indices_of(is_member), cutoff)
+        labels = components(len(is_member), first[is_member[second]], second[is_member[second]])
+        return np.where(is_member, np.bincount(labels)[labels], 0.0)
 
     def _pull_back(
         self, choice: Choice, rows: Indices, settings: Settings, total: GradientSum, summed: bool = False
@@ -288,14 +319,6 @@ def _with_gradient(choice: Choice) -> Choice:
     raise WaterprintError(
         f"{choice.name} jumps or has no gradient, so a bias on it would sample the wrong ensemble. {cure}"
     )
-
-
-def _stacked(parts: list[NDArray]) -> NDArray:
-    """States that are lists of ids differ in their width, and are filled up with -1."""
-    if parts[0].ndim == 2 and len({part.shape[1] for part in parts}) > 1:
-        width = max(part.shape[1] for part in parts)
-        parts = [np.pad(own, [(0, 0), (0, width - own.shape[1])], constant_values=-1) for own in parts]
-    return np.concatenate(parts)
 
 
 def _spread(vectors: Floats, atoms: Indices, count: int) -> Floats:

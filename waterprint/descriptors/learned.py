@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Indices
+from ..arrays import Flags, Floats, Indices
 from ..parallel.threads import map_slices
 from .columns import Column, class_numbers
 from .contract import Descriptor, Setting
@@ -127,8 +127,8 @@ def model_descriptors(content: bytes, file_name: str, stem: str) -> dict[str, De
     def confidence(env: Environment) -> Floats:
         return classes_of(fitted(env), model)[1][env.rows]
 
-    def cluster(env: Environment, of: str) -> Floats:
-        return fitted(env).cluster_sizes(np.isin(classes_of(env, model)[0], class_numbers(classes, of)))
+    def cluster(env: Environment, of: str) -> Flags:
+        return np.isin(labels(env), class_numbers(classes, of))
 
     def score(env: Environment, of: str) -> Floats:
         return score_of(fitted(env), model, class_numbers(classes, of))
@@ -152,7 +152,15 @@ def model_descriptors(content: bytes, file_name: str, stem: str) -> dict[str, De
         "score": declared("score", score, "Smooth score", {}, **smooth),
         "count": declared("count", score, "Smooth count", {"summary": "sum"}, **smooth),
         "confidence": declared("confidence", confidence, "Confidence in the class", {}, reach=reach),
-        "cluster": declared("cluster", cluster, "Size of the cluster", {"summary": "largest"}, parameters=of),
+        "cluster": declared(
+            "cluster",
+            cluster,
+            "Size of the cluster",
+            {"summary": "largest"},
+            parameters=of,
+            reach=reach,
+            is_cluster=True,
+        ),
     }
 
 

@@ -1,10 +1,11 @@
 """The processes that share one frame's work."""
 
+from collections.abc import Mapping
 from typing import Any
 
 
 class Ranks:
-    """A single process. The LAMMPS fix has a subclass that speaks MPI."""
+    """A single process. The engines have a subclass that speaks MPI, where all ranks must call alike."""
 
     rank = 0
     size = 1
@@ -13,6 +14,10 @@ class Ranks:
         """Every rank's value, in order. Unless `everywhere`, only rank 0 gets them, and the others none."""
         return [value]
 
-    def share(self, count: int) -> slice:
-        """This rank's part of range(count)."""
-        return slice(count * self.rank // self.size, count * (self.rank + 1) // self.size)
+    def broadcast(self, value: Any) -> Any:
+        """Rank 0's value."""
+        return value
+
+    def deliver(self, parcels: Mapping[int, Any]) -> dict[int, Any]:
+        """Takes values by the rank that they go to, and gives those that came, by their sender."""
+        return {sender: own[self.rank] for sender, own in enumerate(self.gather(parcels)) if self.rank in own}

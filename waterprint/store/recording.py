@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,11 @@ import numpy as np
 from ..arrays import Indices
 from ..descriptors.changes import States, keeps_state
 from ..descriptors.environment import Values
+from ..descriptors.sharing import Halo, earlier_states
 from ..errors import WaterprintError
+from ..parallel.background import Background
 from ..parallel.ranks import Ranks
+from ..system.domains import Domain
 from ..system.elements import same_elements
 from ..system.frame import Frame
 from . import restarts
@@ -34,6 +38,7 @@ class Recording:
         stride: int | None = None,
         ranks: Ranks | None = None,
         segment: int = 0,
+        writing: Background | None = None,
     ) -> None:
         """With a `stride`, only its multiples are stored. `segment` is as for `Recorder`."""
         if append and not plan.positions and keeps_state(plan.choices or ()):
@@ -43,6 +48,7 @@ class Recording:
         source = {} if stride is None else {"stride": str(stride)}
         self.recorder = Recorder(path, append, source, say, segment) if path and not self.ranks.rank else None
         self._beads: bool | None = None
+        self._halo, self._writing = Halo(), writing or Background()
         self._pending: tuple[Measurement, Record, States] | None = None
         self._memory: dict[int, States] = {}  # of the last two stored steps, since a step can come twice
         self._latest_step: int | None = None
@@ -58,15 +64,14 @@ class Recording:
         known = {name: value for name, value in about.items() if value} | dict(self.asked.about)
         self.asked, self.plan = replace(self.asked, about=known), replace(self.plan, about=known)
 
-    def continued(self, frame: Frame) -> Frame:
+    def continued(self, frame: Frame, everywhere: bool = True) -> Frame:
         """The frame with the water of the file to append to, if that has the same atoms."""
-        if not self._may_continue:
-            return frame
         stored = None
-        if self.recorder:
+        if self._may_continue and self.recorder:
             with self.recorder.file_to_continue() as file:
                 stored = file and file.atoms(restarts.place_until(file, frame.step or 0))
-        stored = self.ranks.gather(stored)[0]
+        if self._may_continue and everywhere:
+            stored = self.ranks.broadcast(stored)
         if not (
             stored
             and np.array_equal(stored.ids, frame.ids)
@@ -77,12 +82,16 @@ class Recording:
         return template.moved(frame.positions, frame.cell, frame.step, frame.time, frame.origin)
 
     def describe(self, frame: Frame, rows: Indices) -> Values:
-        """The values of a frame that has a step. Nothing is stored or remembered until `store`."""
-        assert frame.step is not None
-        plan = self.fitted(frame.water.beads) if len(frame.water) else self.plan
-        measurement = Measurement(frame, rows, plan, self.ranks)
-        before = self._states_before(frame.step) if keeps_state(plan.choices or ()) else None
-        record, states = Record(measurement.values).compared(plan, before, frame.oxygen_ids(rows))
+        """This rank's values of a frame that has a step. Nothing is stored or remembered until `store`."""
+        return self.describe_domain(Domain(frame.rounded(), rows, self.ranks))
+
+    def describe_domain(self, domain: Domain) -> Values:
+        assert domain.step is not None
+        plan = self.fitted(domain.beads) if domain.has_water else self.plan
+        measurement, before = Measurement(domain, plan, self._halo), []
+        if changing := [choice.name for choice in plan.choices or () if choice.descriptor.compare]:
+            before = earlier_states(self._states_before(domain.step), domain.ids, changing, self.ranks)
+        record, states = Record(measurement.values).compared(plan, before, domain.ids)
         self._pending = measurement, record, states
         return record.values
 
@@ -91,19 +100,23 @@ class Recording:
         if self._pending is None:
             return
         (measurement, record, states), self._pending = self._pending, None
-        frame, rows = measurement.frame, measurement.rows
-        assert frame.step is not None
-        self.note_step(frame.step)
-        is_due = may_be_due and frame.step % (self.stride or 1) == 0
-        if is_due and self._has_file:
-            record = measurement.with_soap(record)
-        if self.recorder:
-            self.recorder.begin(self.plan, frame, rows, record, self._went_back)
-            if is_due:
-                self.recorder.add(frame, rows, record)
+        step = measurement.domain.step
+        assert step is not None
+        self.note_step(step)
+        is_due = may_be_due and step % (self.stride or 1) == 0
+        if self._has_file and (whole := measurement.collected(record, is_due)):
+            self._writing.run(partial(self._write, *whole, self.plan, self._went_back, is_due))
         self._went_back = self._may_continue = False
-        if is_due and keeps_state(self.plan.choices or ()) and frame.step not in self._memory:
-            self._memory = dict([*self._memory.items()][-1:]) | {frame.step: states}
+        if is_due and keeps_state(self.plan.choices or ()) and step not in self._memory:
+            self._memory = dict([*self._memory.items()][-1:]) | {step: states}
+
+    def _write(
+        self, frame: Frame, rows: Indices, record: Record, plan: Plan, went_back: bool, is_due: bool
+    ) -> None:
+        assert self.recorder is not None
+        self.recorder.begin(plan, frame, rows, record, went_back)
+        if is_due:
+            self.recorder.add(frame, rows, record)
 
     def next_step(self) -> int:
         """For a first frame that has no step: 0, or one more than the last of the file to append to."""
@@ -125,7 +138,7 @@ class Recording:
 
     def _states_before(self, step: int) -> States | None:
         if self._may_continue and not self._memory:
-            self._memory = dict(self.ranks.gather(self._stored_states(step))[0])
+            self._memory = dict(self._stored_states(step))  # on rank 0, which hands them out
         if self._latest_step is not None and step < self._latest_step:
             return None
         return next((states for own, states in reversed(self._memory.items()) if own < step), None)

@@ -13,7 +13,7 @@ from . import layout
 from .file import RunFile
 from .header import Header
 from .plan import Plan
-from .record import Measurement
+from .record import measure
 
 RESTART_TOLERANCE = 0.02  # Å; a restart may shift atoms a little, as when constraints are applied anew
 FEWEST_SHARED = 0.9  # of the atoms, between a file's last frame and a checkpoint that came after it
@@ -36,7 +36,7 @@ def why_other_choices(file: RunFile, asked: Header, plan: Plan) -> str | None:
         return why
     if file.version == 1 and asked.references and len(file.frames) and plan.positions:
         last = file.frames[-1]
-        values = Measurement(file.frame(last), file.atoms(last).rows, plan).values
+        values = measure(file.frame(last), file.atoms(last).rows, plan, with_soap=False).values
         if not all(
             np.allclose(file.entry(layout.values_path(name), last), values[name], atol=1e-4, equal_nan=True)
             for name in values
@@ -91,7 +91,8 @@ def states_at(file: RunFile, place: int, plan: Plan) -> States | None:
     frame, rows = file.frame(place), file.atoms(place).rows
     rows = np.sort(rows[rows >= 0])
     stateful = tuple(choice for choice in plan.choices or () if choice.descriptor.compare)
-    return States(frame.oxygen_ids(rows), Measurement(frame, rows, replace(plan, choices=stateful)).values)
+    found = measure(frame, rows, replace(plan, choices=stateful), with_soap=False)
+    return States(frame.oxygen_ids(rows), found.values)
 
 
 def _why_other_atoms(file: RunFile, frame: Frame, rows: Indices) -> str | None:

@@ -337,11 +337,11 @@ class Run:
     def _compute(self, index: int, choices: list[Choice], columns: Any) -> dict[str, NDArray]:
         rows = self._rows(index)[columns]
         wanted, places = np.unique(rows[rows >= 0], return_inverse=True)
-        before = None
+        before = []
         if keeps_state(choices) and self._files.follows(index):
             earlier = self._rows(index - 1)
             stateful = [choice for choice in choices if choice.descriptor.compare]
-            before = self._states(index - 1, stateful, np.sort(earlier[earlier >= 0]))
+            before = [self._states(index - 1, stateful, np.sort(earlier[earlier >= 0]))]
         values = {}
         for name, found in with_changes(choices, before, self._states(index, choices, wanted)).items():
             values[name] = np.full(len(rows), np.nan, np.float32)

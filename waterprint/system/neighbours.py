@@ -17,6 +17,7 @@ from .frame import Frame
 
 MOST_NEIGHBOURS = 1000
 LARGEST_RADIUS = 30.0  # Å
+SHORTEST_SEARCH = 3.4  # Å; the usual radius of the four nearest
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,12 +107,22 @@ class HydrogenBonds:
         return graph
 
 
+def shell_radius(neighbours: int) -> float:
+    """Å; it holds so many nearest, and a few more, in the liquid and in ice."""
+    return 1 + (max(neighbours, 4) / 0.135) ** (1 / 3)
+
+
 class Surroundings:
     """Each grid is built when first needed. Positions are in the lattice's rotated frame, results are not."""
 
     def __init__(self, frame: Frame) -> None:
-        self.frame = frame
+        self.frame, self.widest = frame, 0.0  # the largest radius that was asked for
         self.oxygens = self.positions_of(frame.water.oxygens)
+
+    def overran(self, rows: Indices, lengths: Floats) -> None:
+        """Note by how much searches from some waters, other than in their own grid, ran past the usual."""
+        overruns = self.oxygen_grid.overruns
+        overruns[rows] = np.maximum(overruns[rows], lengths)
 
     def positions_of(self, atoms: Indices) -> Floats:
         return self.frame.rotated_positions.take(atoms, axis=0)
@@ -155,6 +166,7 @@ class Surroundings:
 
     def within(self, rows: Indices, radius: float) -> Pairs:
         reach = checked("the radius", radius, 0.0, LARGEST_RADIUS)
+        self.widest = max(self.widest, reach)
         offsets, indices, vectors = self.oxygen_grid.pairs(rows, reach, True)
         counts, distances = np.diff(offsets), np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
         centres = np.repeat(np.arange(len(rows)), counts)

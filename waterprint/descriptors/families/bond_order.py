@@ -4,8 +4,9 @@ import numpy as np
 
 from ..._kernels.bond_order import bond_moments
 from ..._kernels.grid import Grid
-from ...arrays import Floats, Indices
+from ...arrays import Flags, Floats, Indices
 from ...parallel.threads import map_slices
+from ...system.neighbours import shell_radius
 from ..columns import Column
 from ..contract import Setting, descriptor, family
 from ..environment import ICE_CUTOFF, Environment, Values
@@ -14,11 +15,6 @@ from ..environment import ICE_CUTOFF, Environment, Values
 ICE_CLASSES = ("other", "hexagonal ice", "cubic ice", "interfacial ice", "hydrate", "interfacial hydrate")
 HEXAGONAL, CUBIC, INTERFACIAL, HYDRATE, INTERFACIAL_HYDRATE = range(1, 6)
 Q_NEIGHBOURS = Setting("q_neighbours", 4, 1, 100, "Nearest neighbours in the forms of q4 and q6")
-
-
-def shell_radius(neighbours: int) -> float:
-    """Å; it holds the neighbours of q4 and q6, and a few more, in the liquid and in ice."""
-    return 1 + (max(neighbours, 4) / 0.135) ** (1 / 3)
 
 
 @family(
@@ -74,10 +70,10 @@ def ice(env: Environment) -> Floats:
     return np.select(list(rules.values()), list(rules)).astype(float)
 
 
-@descriptor(summary="largest", settings=(ICE_CUTOFF,))
-def ice_cluster(env: Environment) -> Floats:
+@descriptor(summary="largest", settings=(ICE_CUTOFF,), reach=ice.reach, is_cluster=True)
+def ice_cluster(env: Environment) -> Flags:
     """Size of the molecule's ice cluster."""
-    return env.cluster_sizes(np.isin(env[ice], (HEXAGONAL, CUBIC)))
+    return np.isin(env[ice], (HEXAGONAL, CUBIC))
 
 
 def _moments(

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Flags
 from ..columns import Column, class_numbers
 from ..contract import descriptor, family
 from ..environment import ICE_CUTOFF, Environment, Values
@@ -37,7 +37,7 @@ def phases(env: Environment) -> Values:
     return {"phase": labels[env.rows], "phase_confidence": confidence[env.rows]}
 
 
-@descriptor(summary="largest", settings=(ICE_CUTOFF,))
-def phase_cluster(env: Environment, of: str = CRYSTALS) -> Floats:  # type: ignore[assignment]
+@descriptor(summary="largest", settings=(ICE_CUTOFF,), reach=phases.reach, is_cluster=True)
+def phase_cluster(env: Environment, of: str = CRYSTALS) -> Flags:  # type: ignore[assignment]
     """Size of the molecule's crystal."""
-    return env.cluster_sizes(np.isin(env["phase"], class_numbers(PHASES, of)))
+    return np.isin(env["phase"], class_numbers(PHASES, of))

@@ -36,6 +36,7 @@ def rho_voro(env: Environment) -> Values:
         volumes = np.empty(len(atoms))
         voronoi_volumes(grid, make_tree, atoms.astype(np.intc), reach, volumes)
         values["rho_voro"][:] = 1 / np.add.reduceat(volumes, firsts)
+        env.around.overran(rows, np.maximum.reduceat(grid.overruns[atoms], firsts) + reach - BEAD_REACH)
 
     return env.in_threads(fill, smallest=32)
 

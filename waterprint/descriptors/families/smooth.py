@@ -7,17 +7,18 @@ import numpy as np
 from ..._kernels.accumulator import Accumulator
 from ..._kernels.smooth import Stage, smooth_order
 from ...arrays import Floats, Indices
+from ...system.neighbours import shell_radius
 from ..columns import Column
 from ..contract import descriptor, family
 from ..environment import FADE, Environment, GradientSum, Values
-from .bond_order import Q_NEIGHBOURS, shell_radius
+from .bond_order import Q_NEIGHBOURS
 
 
 @family(
     Column("q_tet_smooth", "Continuous q_tet", symbol="smooth q_tet"),
     Column("q6_smooth", "Continuous q6", symbol="smooth q_6"),
     settings=(Q_NEIGHBOURS, FADE),
-    reach=lambda settings: shell_radius(settings.q_neighbours),
+    reach=lambda settings: shell_radius(settings.q_neighbours) + settings.fade,
     differentiable=("q_tet_smooth", "q6_smooth"),
 )
 def smooth_orders(env: Environment) -> Values:
@@ -35,7 +36,7 @@ def smooth_orders(env: Environment) -> Values:
 @family(
     Column("q6_avg_smooth", "Continuous q6_avg", symbol="smooth ⟨q_6⟩"),
     settings=(Q_NEIGHBOURS, FADE),
-    reach=lambda settings: 2 * shell_radius(settings.q_neighbours),
+    reach=lambda settings: 2 * (shell_radius(settings.q_neighbours) + settings.fade),
     differentiable=("q6_avg_smooth",),
 )
 def smooth_averaged_order(env: Environment) -> Values:
