@@ -6,8 +6,8 @@ from importlib import import_module
 from pathlib import Path
 
 # Both sides get one thread. This has to come before the libraries load.
-for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OVITO_THREAD_COUNT", "NUMBA_NUM_THREADS"):
-    os.environ[variable] = "1"
+os.environ |= {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "NUMBA", "MDAPY")}
+os.environ["OVITO_THREAD_COUNT"] = "1"
 
 TOPICS = sorted(path.stem for path in Path(__file__).parent.glob("*.py") if "\ndef rows(" in path.read_text())
 

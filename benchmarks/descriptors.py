@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 from itertools import combinations
+from typing import Any
 
-import freud
+import mdapy
 import numpy as np
 from ase import Atoms
 from dscribe.descriptors import SOAP
 from scipy.spatial import cKDTree
+from sklearn.mixture import GaussianMixture
+from sklearn.preprocessing import normalize
 
 import waterprint as wp
+from waterprint.descriptors.families.phase import shipped
 
 from .frames import afresh, liquid
 from .measure import Row, compare
@@ -18,14 +22,13 @@ SIX = ["q_tet", "s_k", "lsi", "d5", "cn", "n_hb"]
 
 
 def rows() -> Iterator[Row]:
-    freud.parallel.set_num_threads(1)
     for copies in (2, 4):
         frame = liquid(copies)
         yield from (soap(frame, sigma) for sigma in (0.25, 1.0))
         yield shells(frame)
         yield voronoi(frame, "bulk")
         yield voronoi(liquid(copies, vacuum=100.0), "slab")
-        yield steinhardt(frame)
+        yield from (steinhardt(frame), chill_plus(frame), phase(frame))
 
 
 def size(frame: wp.Frame) -> str:
@@ -45,7 +48,7 @@ def soap(frame: wp.Frame, sigma: float) -> Row:
         lambda ours, theirs: (
             np.linalg.norm(ours - theirs, axis=1) < 1e-5 * np.linalg.norm(theirs, axis=1)
         ).all(),
-        5,
+        15,
     )
 
 
@@ -101,48 +104,79 @@ def shells_with_scipy(frame: wp.Frame) -> dict[str, np.ndarray]:
     }
 
 
+def from_mdapy(frame: wp.Frame, every: int, method: str, columns: list[str], **options: Any) -> np.ndarray:
+    system = mdapy.System(pos=frame.positions[::every] % np.diag(frame.cell), box=frame.cell.copy())
+    getattr(system, method)(**options)
+    return system.data[columns].to_numpy()
+
+
 def voronoi(frame: wp.Frame, kind: str) -> Row:
-    def with_freud() -> np.ndarray:
-        box = freud.Box.from_matrix(frame.cell)
-        return freud.locality.Voronoi().compute((box, box.wrap(frame.positions))).volumes
-
-    def with_ovito() -> np.ndarray:
-        data = DataCollection()
-        data.create_cell(np.column_stack([frame.cell.T, np.zeros(3)]), pbc=(True, True, True))
-        data.create_particles(count=len(frame)).create_property("Position", data=frame.positions)
-        data.apply(VoronoiAnalysisModifier())
-        return np.asarray(data.particles["Atomic Volume"])
-
-    try:
-        from ovito.data import DataCollection
-        from ovito.modifiers import VoronoiAnalysisModifier
-
-        peer, volumes, tolerance, target = "OVITO (Voro++)", with_ovito, 1e-5, 2.0
-    except ImportError:  # it needs the system's graphics libraries, even with no screen
-        peer, volumes, tolerance, target = "freud (Voro++), as OVITO cannot load", with_freud, 1e-3, 2.5
     return compare(
         f"rho_voro, {kind}",
         size(frame),
         lambda: wp.describe(afresh(frame), ["rho_voro"])["rho_voro"],
-        peer,
-        lambda: 1 / volumes().reshape(-1, 3).sum(axis=1),
-        lambda ours, theirs: np.allclose(ours, theirs, rtol=tolerance),
-        target,
+        "mdapy",
+        lambda: 1 / from_mdapy(frame, 1, "cal_voronoi_volume", ["volume"]).reshape(-1, 3).sum(axis=1),
+        np.allclose,
+        6,
     )
 
 
+def oxygens_of(frame: wp.Frame) -> wp.Frame:
+    """mdapy is given the oxygens alone, and so are we."""
+    return wp.Frame(frame.positions[::3], frame.cell, np.full(len(frame) // 3, "mW"))
+
+
 def steinhardt(frame: wp.Frame) -> Row:
-    box = freud.Box.from_matrix(frame.cell)
-    points = box.wrap(frame.positions[::3])
+    beads = oxygens_of(frame)
     return compare(
         "q4 and q6",
         size(frame),
-        lambda: wp.describe(afresh(frame), ["q4", "q6"]),
-        "freud",
-        lambda: freud.order.Steinhardt([4, 6]).compute((box, points), {"num_neighbors": 4}).particle_order,
-        # freud's single precision swaps the last neighbour of a few molecules.
-        lambda ours, theirs: (
-            np.isclose(np.stack([ours["q4"], ours["q6"]], 1), theirs, atol=1e-4).mean() > 0.999
-        ),
-        3,
+        lambda: np.column_stack(list(wp.describe(afresh(beads), ["q4", "q6"]).values())),
+        "mdapy",
+        lambda: from_mdapy(beads, 1, "cal_steinhardt_bond_orientation", ["ql4", "ql6"], llist=[4, 6], nnn=4),
+        np.allclose,
+        4,
+    )
+
+
+def chill_plus(frame: wp.Frame) -> Row:
+    beads = oxygens_of(frame)
+    return compare(
+        "CHILL+",
+        size(frame),
+        lambda: wp.describe(afresh(beads), ["ice"])["ice"],
+        "mdapy",
+        lambda: from_mdapy(beads, 1, "cal_chill_plus", ["chill_plus"])[:, 0],
+        lambda ours, theirs: np.mean(ours == theirs) > 0.99,
+        4,
+    )
+
+
+def phase(frame: wp.Frame) -> Row:
+    """The peer has the shipped model's numbers. Its SOAP ends sharply, so a few labels differ."""
+    model, beads = shipped("phase"), oxygens_of(frame)
+    assert model.spectra is not None
+    own, box = model.spectra.soap, np.diag(frame.cell)
+    peer = SOAP(own.r_cut, own.n_max, own.l_max, own.sigma, species=["O"], periodic=True)
+    clusters = GaussianMixture(len(model.means))
+    clusters.means_, clusters.precisions_cholesky_ = model.means, model.whiteners
+    clusters.weights_ = np.full(len(model.means), 1 / len(model.means))
+
+    def theirs() -> np.ndarray:
+        oxygens = beads.positions % box
+        points = normalize(peer.create(Atoms(["O"] * len(beads), oxygens, cell=box, pbc=True))) @ model.axes
+        nearest = cKDTree(oxygens, boxsize=box).query(oxygens, 5)[1]
+        for _ in range(model.rounds):
+            points[:, : model.averaged] = points[nearest, : model.averaged].mean(axis=1)
+        return model.labels[clusters.predict(points)]
+
+    return compare(
+        "phase",
+        size(frame),
+        lambda: wp.describe(afresh(beads), ["phase"])["phase"],
+        "DScribe and scikit-learn",
+        theirs,
+        lambda ours, theirs: np.mean(ours == theirs) > 0.99,
+        10,
     )

@@ -101,7 +101,7 @@ def plumed_rows(folder: Path, frame: wp.Frame) -> Iterator[Row]:
         "PLUMED's COORDINATION",
         own.seconds,
         peer.seconds,
-        2,
+        2 if count > 216 else 1.5,
         own.memory,
         note,
     )

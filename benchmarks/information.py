@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 
 import waterprint as wp
-from waterprint.postproc import imbalance, select_features
+from waterprint.postproc import fit_weights, imbalance, select_features
+from waterprint.postproc.information.descent import SoftImbalance
+from waterprint.postproc.information.space import Space
 
 from .frames import liquid
 from .measure import Row, best_of
@@ -28,6 +30,7 @@ def rows() -> Iterator[Row]:
     for count in (1000, 5000):
         yield both_ways(order[:count], soap[:count, :1470].copy())
         yield selection(soap[:count], order[:count, 0])
+    yield weights(order[:4000], soap[:4000, :1470])
 
 
 def environments() -> tuple[np.ndarray, np.ndarray]:
@@ -60,6 +63,23 @@ def selection(soap: np.ndarray, target: np.ndarray) -> Row:
     )
     size = f"N = {len(soap)}, {ROUNDS} of {soap.shape[1]}"
     return Row("Greedy selection", size, "DADApy, n_best = 1", seconds, theirs["seconds"], 400, memory, note)
+
+
+def weights(order: np.ndarray, soap: np.ndarray) -> Row:
+    """Both fit on 2000 rows, and are judged on the others. A step is one gradient over all those rows."""
+    x, target = order / order.std(axis=0), soap @ np.linalg.svd(soap[:2000], full_matrices=False)[2][:32].T
+    loss = SoftImbalance.of(x[:2000] - x.mean(axis=0), Space(target[:2000]).tabulate())
+    seconds, memory, _ = best_of(lambda: loss(np.ones(x.shape[1]), np.arange(2000)))
+    fitted = fit_weights(x[:2000], target[:2000], held_out=0)
+    theirs = ask_peer("weights", x=x[:2000], target=target[:2000])
+    ours, peers = (
+        imbalance(x[2000:] * own, target[2000:]) for own in (fitted.weights / fitted.scales, theirs["values"])
+    )
+    if ours > peers + 0.005:  # about half the standard error of either
+        raise AssertionError(f"the held-out Δ is {ours}, and DADApy's {peers}")
+    note = f"the held-out Δ is {ours:.4f}, and {peers:.4f} with DADApy's weights after 30 steps."
+    size = "N = 2000, 8 columns"
+    return Row("A step of fitting weights", size, "DADApy", seconds, theirs["seconds"], 30, memory, note)
 
 
 def ask_peer(job: str, **arrays: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import warnings
 from time import perf_counter
 
 import numpy as np
+from dadapy.feature_weighting import FeatureWeighting
 from dadapy.metric_comparisons import MetricComparisons
 
 TRIED = 3  # candidates timed in each round
@@ -39,8 +40,16 @@ def selection(
     return list(values), seconds
 
 
+def weights(x: np.ndarray, target: np.ndarray) -> tuple[list[float], float]:
+    peer, goal = (FeatureWeighting(own, n_jobs=1) for own in (x, target))
+    rate, start = peer.return_optimal_learning_rate(goal), perf_counter()
+    found = peer.return_weights_optimize_dii(goal, n_epochs=30, learning_rate=rate)
+    return list(found), (perf_counter() - start) / 31
+
+
 if __name__ == "__main__":
     # It takes columns with small values for duplicate points.
     warnings.filterwarnings("ignore", "There are points with neighbours at 0 distance")
-    values, seconds = {"both_ways": both_ways, "selection": selection}[sys.argv[1]](**np.load(sys.argv[2]))
+    jobs = {"both_ways": both_ways, "selection": selection, "weights": weights}
+    values, seconds = jobs[sys.argv[1]](**np.load(sys.argv[2]))
     print(json.dumps({"values": values, "seconds": seconds}))

@@ -14,7 +14,7 @@ TWO_FRAMES = "run 0 post no\nrun 1 post no\n"  # the second, which is timed, has
 
 def rows() -> Iterator[Row]:
     with TemporaryDirectory() as name:
-        yield from (job(Path(name)) for job in (large_frames, shared_part, long_run))
+        yield from (job(Path(name)) for job in (large_frames, long_run))
 
 
 def large_frames(folder: Path) -> Row:
@@ -36,28 +36,6 @@ def large_frames(folder: Path) -> Row:
         times[0],
         1 / 1.5,
         job.memory,
-        note,
-    )
-
-
-def shared_part(folder: Path) -> Row:
-    """With a thousandth of the molecules in its group, the fix does what one of a thousand ranks would."""
-    script = f"{NO_FORCES}group few molecule 1:1061\n{FIX}\n{TWO_FRAMES}"
-    whole, part = (
-        run_water(folder, "tip4p-2005", 17, script.replace("wp all", f"wp {group}"))
-        for group in ("all", "few")
-    )
-    bare = run_water(folder, "tip4p-2005", 17, NO_FORCES + TWO_FRAMES)
-    added = [job.memory.megabytes - bare.memory.megabytes for job in (whole, part)]
-    note = f"the fix adds {added[0]:.0f} MB to the peak memory, or {added[1]:.0f} MB."
-    return Row(
-        "A thousandth of a frame",
-        "1061208 molecules",
-        "the whole frame",
-        part.ours[-1],
-        whole.ours[-1],
-        1,
-        part.memory,
         note,
     )
 

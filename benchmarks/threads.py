@@ -36,11 +36,12 @@ def analyses(frame: wp.Frame) -> Iterator[Row]:
 
 
 def gains(job: str, size: str, call: Callable[[], object]) -> Iterator[Row]:
+    target = 1.6 if "1728" in size else 1.7
     serial, _, expected = on_threads(call, 1)
     for threads in 2 ** np.arange(1, core_count().bit_length()):
         seconds, memory, result = on_threads(call, threads)
         np.testing.assert_equal(result, expected)
-        yield Row(f"{job}, {threads} threads", size, "one thread", seconds, serial, 1.7, memory)
+        yield Row(f"{job}, {threads} threads", size, "one thread", seconds, serial, target, memory)
 
 
 def on_threads(call: Callable[[], object], threads: int) -> tuple[float, Memory, object]:

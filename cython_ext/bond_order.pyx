@@ -2,7 +2,7 @@
 from libc.math cimport sqrt
 
 from harmonics cimport Harmonics, prepare_harmonics, solid_harmonics
-from lanes cimport load4, splat4, store4, sum4, vectorised
+from lanes cimport double4, load4, splat4, store4, sum4, vectorised
 from search cimport (
     Cells, Found, cells_of, end_search, gather, position_of, reach_of, start_search, widen_to_nearest,
 )
@@ -25,9 +25,9 @@ cdef inline void mean_harmonics(
     store4(near.x + count, splat4(0.0))
     store4(near.y + count, splat4(0.0))
     store4(near.z + count, splat4(0.0))
-    solid_harmonics(table, near.x, near.y, near.z, total, 4)
+    solid_harmonics(table, near.x, near.y, near.z, <double4*> total, 1)
     for k in range(4, count, 4):
-        solid_harmonics(table, near.x + k, near.y + k, near.z + k, batch, 4)
+        solid_harmonics(table, near.x + k, near.y + k, near.z + k, <double4*> batch, 1)
         for place in range(0, 4 * places, 4):
             store4(total + place, load4(total + place) + load4(batch + place))
     scale = 1.0 / count

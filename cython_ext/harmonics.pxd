@@ -1,10 +1,11 @@
-"""Real solid harmonics r^l Y_lm, orthonormal on the sphere, for four vectors at a time.
+"""Real solid harmonics r^l Y_lm, orthonormal on the sphere, for several vectors at a time.
 
 Each is a polynomial Q_lm(z, r²) times the real or imaginary part of (x + iy)^m, so nothing is divided by r.
 Harmonic (l, m) has the place l² + l + m.
 """
 from libc.math cimport M_PI, sqrt
 
+from any_lanes cimport from_doubles, lanes, spread
 from lanes cimport double4, load4, splat4, store4
 
 
@@ -34,18 +35,20 @@ cdef inline void prepare_harmonics(Harmonics* table, int degree) noexcept nogil:
 
 
 cdef inline void solid_harmonics(
-    const Harmonics* table, const double* xs, const double* ys, const double* zs, double* out, int stride
+    const Harmonics* table, const double* xs, const double* ys, const double* zs, lanes* out, int stride
 ) noexcept nogil:
-    """Write each harmonic of four vectors, `stride` doubles apart."""
-    cdef double4 x = load4(xs), y = load4(ys), z = load4(zs), r2 = x * x + y * y + z * z
-    cdef double4 real = splat4(1.0), imaginary = splat4(0.0), q, before
+    """Write each harmonic of one vector in each lane, `stride` apart."""
+    cdef lanes x = from_doubles(xs, out), y = from_doubles(ys, out), z = from_doubles(zs, out)
+    cdef lanes r2 = x * x + y * y + z * z, real = spread(1.0, out), imaginary = spread(0.0, out)
+    cdef lanes q, before, rise, fall
     cdef int l, m, degree = table.degree
     for m in range(degree + 1):
-        q, before = splat4(table.first[m]), splat4(0.0)
+        q, before = spread(table.first[m], out), spread(0.0, out)
         for l in range(m, degree + 1):
-            store4(out + (l * l + l - m) * stride, q * imaginary)
-            store4(out + (l * l + l + m) * stride, q * real)  # last, for m = 0
-            q, before = splat4(table.rise[m][l + 1]) * z * q - splat4(table.fall[m][l + 1]) * r2 * before, q
+            out[(l * l + l - m) * stride] = q * imaginary
+            out[(l * l + l + m) * stride] = q * real  # last, for m = 0
+            rise, fall = spread(table.rise[m][l + 1], out), spread(table.fall[m][l + 1], out)
+            q, before = rise * z * q - fall * r2 * before, q
         real, imaginary = real * x - imaginary * y, real * y + imaginary * x
 
 

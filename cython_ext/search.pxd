@@ -46,7 +46,7 @@ cdef enum Trouble:
 
 
 cdef struct Found:
-    # Vectors from the centre, squared distances, and places in the input. Room for 8 more always remains.
+    # Vectors from the centre, squared distances, and places in the input. Room for 16 more always remains.
     double* x
     double* y
     double* z
@@ -92,7 +92,7 @@ cdef inline bint reserve(Found* found, int count) noexcept nogil:
     if (regrow(&found.x, room * 8) and regrow(&found.y, room * 8) and regrow(&found.z, room * 8)
             and regrow(&found.r2, room * 8) and regrow(&found.index, room * 4)
             and regrow(&found.picked, room * 4)):
-        found.capacity = room - 8
+        found.capacity = room - 16
         return True
     found.trouble = NO_MEMORY
     return False

@@ -1,11 +1,32 @@
-/* Eight single-precision numbers at a time, and their bits as integers. */
+/* Eight or sixteen single-precision numbers at a time, and their bits as integers. */
 #pragma once
 #include <stdint.h>
+#include <stdlib.h>
+
+#if !defined(WATERPRINT_PORTABLE) && defined(__x86_64__)
+#define WIDENED __attribute__((flatten, target("avx512f,avx512vl,avx512dq,avx512bw,fma")))
+#define has_wide_lanes() \
+    (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw"))
+#else
+#define WIDENED
+#define has_wide_lanes() 0
+#endif
 
 typedef float float8 __attribute__((vector_size(32), aligned(4), may_alias));
 typedef int32_t bits8 __attribute__((vector_size(32), aligned(4), may_alias));
 
+typedef float float16 __attribute__((vector_size(64), aligned(4), may_alias));
+typedef double double8 __attribute__((vector_size(64), aligned(8), may_alias));
+typedef double double16 __attribute__((vector_size(128), aligned(8), may_alias));
+
+/* GCC builds this lane by lane, unless it knows from the start that the vector fits a register. */
+static inline WIDENED float16 spread16(float value) { return value - (float16){0}; }
+
+#define spread8(v) ((float8){(v), (v), (v), (v), (v), (v), (v), (v)})
+#define narrowed8(address) __builtin_convertvector(*(const double8 *)(address), float8)
+#define narrowed16(address) __builtin_convertvector(*(const double16 *)(address), float16)
 #define load8(address) (*(const float8 *)(address))
+#define load_bits8(address) (*(const bits8 *)(address))
 #define bits_of8(vector) ((bits8)(vector))
 #define floats_of8(vector) ((float8)(vector))
 #define abs8(vector) ((float8)((bits8)(vector) & INT32_MAX))
@@ -25,6 +46,18 @@ static inline bits8 max8(bits8 a, bits8 b) {
     bits8 most;
     for (int k = 0; k < 8; k++) most[k] = a[k] > b[k] ? a[k] : b[k];
     return most;
+}
+
+static inline int32_t largest8(bits8 a) {
+    int32_t most = a[0];
+    for (int k = 0; k < 8; k++) most = a[k] > most ? a[k] : most;
+    return most;
+}
+
+static inline int32_t sum8(bits8 a) {
+    int32_t sum = 0;
+    for (int k = 0; k < 8; k++) sum += a[k];
+    return sum;
 }
 
 static inline float8 sqrt8(float8 squares) {

@@ -143,7 +143,7 @@ cdef inline void mean_moments(
     memset(total, 0, sizeof(total))
     for first in range(0, soft.count, 4):
         batch = soft.harmonics + first * PLACES
-        solid_harmonics(table, near.x + first, near.y + first, near.z + first, batch, 4)
+        solid_harmonics(table, near.x + first, near.y + first, near.z + first, <double4*> batch, 1)
         for m in range(ORDERS):
             total[m] += load4(soft.weight + first) * load4(batch + 4 * (FIRST + m))
     for m in range(ORDERS):

@@ -1,215 +1,58 @@
-"""SOAP in three stages: the neighbours' harmonics, their expansion, and its power spectrum.
-
-The radial functions come as a cubic Hermite table that is already orthonormal, so the ill-conditioned basis
-never enters the sums.
-"""
+"""SOAP vectors, their distance to a reference, and their gradients. spectrum.pxd has the forward pass."""
 from waterprint._kernels.memory import aligned_zeros
 
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
-from harmonics cimport Harmonics, harmonic_gradients, prepare_harmonics, solid_harmonics
-from lanes cimport double4, load4, splat4, store4, sum4, vectorised
-from search cimport Cells, Found, cells_of, end_searches, gather, start_search, wrap
+from any_lanes cimport float16, has_wide_lanes, lane_count, lanes, number_at, spread, widened
 from gradient cimport Gradient, add_pair, begin_centre, gradient_of
+from harmonics cimport harmonic_gradients, prepare_harmonics, solid_harmonics
+from lanes cimport double4, load4, splat4, sum4, vectorised
+from search cimport Found, cells_of, end_searches, start_search
+from singles cimport float8
+from spectrum cimport (
+    BATCH, DOUBLE_WIDTH, PADDING, SINGLE_WIDTH, SPARE_ROWS, Product, Work, first_row, hermite_weights,
+    interpolate, multiply, spectrum_at,
+)
 
-cdef enum:
-    TILE_ROWS = 3
-    TILE_WIDTH = 12  # three lanes; with three rows, that fills the registers
-    BATCH = 32  # neighbours at a time, to stay in the first-level cache
-    PADDING = 32  # zeros after a spectrum, which cover what its last row overshoots
-
-RADIAL_PADDING = TILE_WIDTH
-
-
-cdef struct Work:
-    Harmonics harmonics
-    const Cells* species[2]
-    int species_count
-    const double* table  # [l][knot][value, derivative × spacing][n]
-    int knots
-    double spacing
-    double cutoff
-    int n_max
-    int width  # n_max, padded
-    int degrees
-    int block  # the doubles in one species' coefficients
-    int features
-    # Scratch.
-    double* angular  # [lm][neighbour]
-    double* radial  # [neighbour][n], for one l
-    double* coefficients  # [species][lm][n]
-    double* coefficient_adjoints
-    double* square  # [n][n']
-    double* spectrum
+WIDE = has_wide_lanes()  # a test turns it off
 
 
-cdef inline void add_tile(
-    double* out, int out_row, const double* a, int a_row, int a_step, const double* b, int b_step, int steps,
-    bint fresh,
-) noexcept nogil:
-    """One tile of a matrix product: out[i][j] (+)= Σ_k a[i][k] b[k][j]."""
-    cdef double4 total[TILE_ROWS][3]
-    cdef double4 factor
-    cdef int i, j, k
-    for i in range(TILE_ROWS):
-        for j in range(3):
-            total[i][j] = splat4(0.0) if fresh else load4(out + i * out_row + 4 * j)
-    for k in range(steps):
-        for i in range(TILE_ROWS):
-            factor = splat4(a[i * a_row + k * a_step])
-            for j in range(3):
-                total[i][j] += factor * load4(b + k * b_step + 4 * j)
-    for i in range(TILE_ROWS):
-        for j in range(3):
-            store4(out + i * out_row + 4 * j, total[i][j])
+cdef struct Task:
+    # Spectra around `points`; or, with a `reference`, distances around those of them that `centres` lists.
+    const double* points
+    const int* centres
+    Py_ssize_t count
+    int per_row  # spectra
+    const void* reference
+    double* out
+    Gradient* gradient
 
 
-cdef inline int hermite_weights(
-    const Work* work, double r, double* values, double* derivatives
-) noexcept nogil:
-    """The weights of the four table rows from the returned knot on, for a value and for its derivative."""
-    cdef double place = r / work.spacing
-    cdef int knot = <int> place
-    cdef double t = place - knot, u = 1 - t
-    values[0], values[1] = (1 + 2 * t) * u * u, t * u * u
-    values[2], values[3] = (1 + 2 * u) * t * t, -u * t * t
-    if derivatives:
-        derivatives[0], derivatives[1] = -6 * t * u / work.spacing, u * (1 - 3 * t) / work.spacing
-        derivatives[2], derivatives[3] = -derivatives[0], t * (1 - 3 * u) / work.spacing
-    return knot
-
-
-cdef inline const double* table_of(const Work* work, int l) noexcept nogil:
-    return work.table + l * <Py_ssize_t> work.knots * 2 * work.width
-
-
-cdef inline void interpolate(
-    const double* table, int width, Py_ssize_t knot, const double* weights, double* out
-) noexcept nogil:
-    cdef const double* rows = table + knot * 2 * width
-    cdef int n, k
-    cdef double4 a = splat4(weights[0]), b = splat4(weights[1])
-    cdef double4 c = splat4(weights[2]), d = splat4(weights[3])
-    for n from 0 <= n < width by TILE_WIDTH:
-        for k in range(n, n + TILE_WIDTH, 4):
-            store4(out + k, a * load4(rows + k) + b * load4(rows + width + k)
-                   + c * load4(rows + 2 * width + k) + d * load4(rows + 3 * width + k))
-
-
-cdef inline void expand(Work* work, int width, const Found* near, double* coefficients) noexcept nogil:
-    """c[lm][n] = Σ over neighbours of R_ln(r) r^l Y_lm."""
-    cdef double weights[BATCH][4]
-    cdef int knots[BATCH]
-    cdef double* angular = work.angular
-    cdef double* radial = work.radial
-    cdef const double* table
-    cdef int first, count, j, l, row, n
-    memset(coefficients, 0, work.block * sizeof(double))
-    for first from 0 <= first < near.count by BATCH:
-        count = min(<int> BATCH, near.count - first)
-        for j in range(count):
-            knots[j] = hermite_weights(work, sqrt(near.r2[first + j]), weights[j], NULL)
-        for j in range(first, first + count, 4):
-            solid_harmonics(&work.harmonics, near.x + j, near.y + j, near.z + j, angular + j - first, BATCH)
-        for l in range(work.degrees):
-            table = table_of(work, l)
-            for j in range(count):
-                interpolate(table, width, knots[j], weights[j], radial + j * width)
-            for row from l * l <= row < (l + 1) * (l + 1) by TILE_ROWS:
-                for n from 0 <= n < width by TILE_WIDTH:
-                    add_tile(
-                        coefficients + (row + 2 * l) * width + n, width, angular + row * BATCH, BATCH, 1,
-                        radial + n, width, count, False,
-                    )
-
-
-cdef inline double* degree_of(const Work* work, double* coefficients, int species, int l) noexcept nogil:
-    """Each degree is followed by two spare rows, which take its last tile's overshoot."""
-    return coefficients + species * work.block + (l * l + 2 * l) * work.width
-
-
-cdef inline void power_spectrum(Work* work, int width, double* out) noexcept nogil:
-    """p[n][n'] = Σ_m c[lm][n] c'[lm][n'], for each pair of species and each l; n' ≥ n within a species.
-
-    PADDING zeros follow.
-    """
-    cdef int n_max = work.n_max, one, other, l, n, k, skipped
-    cdef double* square = work.square
-    cdef const double* left
-    cdef const double* right
-    for one in range(work.species_count):
-        for other in range(one, work.species_count):
-            for l in range(work.degrees):
-                left = degree_of(work, work.coefficients, one, l)
-                right = degree_of(work, work.coefficients, other, l)
-                for n from 0 <= n < n_max by TILE_ROWS:
-                    for k from 0 <= k < width by TILE_WIDTH:
-                        add_tile(
-                            square + n * width + k, width, left + n, 1, width, right + k, width, 2 * l + 1,
-                            True,
-                        )
-                for n in range(n_max):
-                    skipped = n if one == other else 0
-                    for k from 0 <= k < width by 4:
-                        store4(out + k, load4(square + n * width + skipped + k))
-                    out += n_max - skipped
-    memset(out, 0, PADDING * sizeof(double))
-
-
-cdef inline void spectrum_of(Work* work, int width, const Found* found, double* out) noexcept nogil:
-    cdef int species
-    for species in range(work.species_count):
-        expand(work, width, found + species, work.coefficients + species * work.block)
-    power_spectrum(work, width, out)
-
-
-cdef inline void spectrum_at(Work* work, const double* position, Found* found, double* out) noexcept nogil:
-    cdef double point[3]
-    cdef int species
-    memcpy(point, position, sizeof(point))
-    wrap(&work.species[0].lattice, point)
-    for species in range(work.species_count):
-        gather(work.species[species], point, work.cutoff, -1, found + species)
-    # The usual width is spelled out, which takes the loops over it away.
-    if work.width == TILE_WIDTH:
-        spectrum_of(work, TILE_WIDTH, found, out)
-    else:
-        spectrum_of(work, work.width, found, out)
-
-
-cdef vectorised fill_spectra(
-    Work* work, const double[:, :, ::1] centres, Found* found, double[:, ::1] out
-) noexcept nogil:
-    cdef Py_ssize_t row, size = work.features
-    cdef int k
-    cdef bint spills
-    cdef double* place
-    cdef double* pair
-    for row in range(centres.shape[0]):
-        for k in range(centres.shape[1]):
-            # The padding lands on spectra that are yet to come, except near the end.
-            place = &out[row, k * size]
-            spills = (out.shape[0] - row) * out.shape[1] < (k + 1) * size + PADDING
-            spectrum_at(work, &centres[row, k, 0], found, work.spectrum if spills else place)
-            if spills:
-                memcpy(place, work.spectrum, size * sizeof(double))
-        if centres.shape[1] == 3:
-            pair = &out[row, size]
-            for k in range(size):
-                pair[k], pair[size + k] = (pair[k] + pair[size + k]) / 2, abs(pair[k] - pair[size + k])
-        if found[0].trouble or found[1].trouble:
+cdef inline void fill_spectra(Work* work, const Task* task, Found* found, lanes* spectrum) noexcept nogil:
+    cdef Py_ssize_t point, k, size = work.features
+    cdef double* out = task.out
+    for point in range(task.count * task.per_row):
+        if not spectrum_at(work, task.points + 3 * point, found, spectrum):
             return
+        if task.per_row == 3 and point % 3 == 2:
+            for k in range(size):
+                out[k] = abs(out[k - size] - number_at(spectrum, k))
+                out[k - size] = (out[k - size] + number_at(spectrum, k)) / 2
+        else:
+            for k in range(size):
+                out[k] = number_at(spectrum, k)
+        out += size
 
 
 cdef inline void pull_back_spectrum(Work* work) noexcept nogil:
     """From derivatives with respect to the spectrum, which it now holds, to those of the coefficients."""
     cdef const double* derivative = work.spectrum
-    cdef int width = work.width, one, other, l, n, k, m, side
+    cdef int width = work.width, one, other, l, n, k, side
     cdef double* transposed = work.square + width * width
     cdef const double* source
     cdef double* target
-    memset(work.coefficient_adjoints, 0, work.species_count * work.block * sizeof(double))
+    memset(work.coefficient_adjoints, 0, work.species_count * work.rows * width * sizeof(double))
     for one in range(work.species_count):
         for other in range(one, work.species_count):
             for l in range(work.degrees):
@@ -219,14 +62,13 @@ cdef inline void pull_back_spectrum(Work* work) noexcept nogil:
                         work.square[n * width + k] = transposed[k * width + n] = derivative[0]
                         derivative += 1
                 for side in range(2):
-                    source = degree_of(work, work.coefficients, other if side else one, l)
-                    target = degree_of(work, work.coefficient_adjoints, one if side else other, l)
-                    for m from 0 <= m < 2 * l + 1 by TILE_ROWS:
-                        for k from 0 <= k < width by TILE_WIDTH:
-                            add_tile(
-                                target + m * width + k, width, source + m * width, width, 1,
-                                work.square + side * width * width + k, width, work.n_max, False,
-                            )
+                    source = work.coefficients + first_row(work, other if side else one, l) * width
+                    target = work.coefficient_adjoints + first_row(work, one if side else other, l) * width
+                    multiply(
+                        Product(2 * l + 1, width // 4, work.n_max, width, 1, width // 4, 3),
+                        <double4*> target, <double4*> source,
+                        <double4*> (work.square + side * width * width), False,
+                    )
 
 
 cdef inline void pull_back_expansion(
@@ -240,26 +82,29 @@ cdef inline void pull_back_expansion(
     cdef double vector[3]
     cdef double derivative[3]
     cdef double* weights = work.angular + 4
+    cdef double4* angular = <double4*> work.angular
+    cdef const double* radial
     cdef const double* adjoints
     cdef double4 by_value, by_rate, total
     cdef double r
     cdef int width = work.width, first, count, j, knot, l, row, n, axis
     for first in range(0, near.count, 4):
         count = min(4, near.count - first)
-        solid_harmonics(&work.harmonics, near.x + first, near.y + first, near.z + first, work.angular, BATCH)
+        solid_harmonics(&work.harmonics, near.x + first, near.y + first, near.z + first, angular, BATCH // 4)
         for j in range(count):
             r = sqrt(near.r2[first + j])
             knot = hermite_weights(work, r, values, rates)
             total = splat4(0.0)
+            interpolate(work, knot, values, <double4*> work.radial)
+            interpolate(work, knot, rates, <double4*> (work.radial + work.functions))
             for l in range(work.degrees):
-                interpolate(table_of(work, l), width, knot, values, work.radial)
-                interpolate(table_of(work, l), width, knot, rates, work.radial + width)
-                adjoints = degree_of(work, work.coefficient_adjoints, species, l)
+                radial = work.radial + l * work.n_max
+                adjoints = work.coefficient_adjoints + first_row(work, species, l) * width
                 for row in range(l * l, (l + 1) * (l + 1)):
                     by_value = by_rate = splat4(0.0)
                     for n in range(0, width, 4):
-                        by_value += load4(adjoints + n) * load4(work.radial + n)
-                        by_rate += load4(adjoints + n) * load4(work.radial + width + n)
+                        by_value += load4(adjoints + n) * load4(radial + n)
+                        by_rate += load4(adjoints + n) * load4(radial + work.functions + n)
                     weights[row * BATCH + j] = sum4(by_value)
                     total += by_rate * splat4(work.angular[row * BATCH + j])
                     adjoints += width
@@ -291,88 +136,127 @@ cdef vectorised pull_back_centres(
 ) noexcept nogil:
     cdef Py_ssize_t row
     for row in range(centres.shape[0]):
-        spectrum_at(work, &points[centres[row], 0], found, work.spectrum)
-        if found[0].trouble or found[1].trouble:
+        if not spectrum_at(work, &points[centres[row], 0], found, <double4*> work.spectrum):
             return
         memcpy(work.spectrum, &adjoints[row, 0], work.features * sizeof(double))
         pull_back(work, found, centres[row], gradient)
 
 
 cdef inline double squared_gap(
-    const double* a, double a_scale, const double* b, double b_scale, int count
+    const lanes* a, double a_scale, const lanes* b, double b_scale, int count
 ) noexcept nogil:
     """Of two scaled vectors followed by PADDING zeros. Four running sums hide the latency of one."""
-    cdef double4 total[4]
-    cdef double4 gap
+    cdef lanes total[4]
+    cdef lanes gap
+    cdef double result = 0
     cdef int k, j
     for j in range(4):
-        total[j] = splat4(0.0)
-    for k in range(0, count, 16):
+        total[j] = spread(0.0, a)
+    for k in range(0, (count + lane_count(a) - 1) // lane_count(a), 4):
         for j in range(4):
-            gap = load4(a + k + 4 * j) * splat4(a_scale) - load4(b + k + 4 * j) * splat4(b_scale)
+            gap = a[k + j] * spread(a_scale, a) - b[k + j] * spread(b_scale, a)
             total[j] += gap * gap
-    return sum4(total[0] + total[1] + total[2] + total[3])
+    gap = total[0] + total[1] + total[2] + total[3]
+    for k in range(lane_count(a)):
+        result += number_at(&gap, k)
+    return result
 
 
-cdef vectorised fill_distances(
-    Work* work, const double[:, ::1] points, const int[::1] centres, const double* reference, Found* found,
-    double[::1] out, Gradient* gradient,
-) noexcept nogil:
+cdef inline void fill_distances(Work* work, const Task* task, Found* found, lanes* spectrum) noexcept nogil:
     """√(1 − cosine) is the distance between the unit vectors over √2, which keeps small values exact."""
-    cdef int k
-    cdef double* spectrum = work.spectrum
+    cdef const lanes* reference = <const lanes*> task.reference
     cdef double scale, distance, cosine
     cdef Py_ssize_t row
-    for row in range(centres.shape[0]):
-        spectrum_at(work, &points[centres[row], 0], found, spectrum)
-        if found[0].trouble or found[1].trouble:
+    cdef int k
+    for row in range(task.count):
+        if not spectrum_at(work, task.points + 3 * <Py_ssize_t> task.centres[row], found, spectrum):
             return
         scale = 1 / sqrt(squared_gap(spectrum, 1.0, reference, 0.0, work.features))
-        out[row] = distance = sqrt(squared_gap(spectrum, scale, reference, 1.0, work.features) / 2)
-        if gradient and distance > 0:
-            cosine = 1 - distance * distance
-            for k in range(work.features):
-                spectrum[k] = (cosine * scale * spectrum[k] - reference[k]) * (scale / (2 * distance))
-            begin_centre(gradient, row)
-            pull_back(work, found, centres[row], gradient)
+        task.out[row] = distance = sqrt(squared_gap(spectrum, scale, reference, 1.0, work.features) / 2)
+        if lanes is double4:
+            if task.gradient and distance > 0:
+                cosine = 1 - distance * distance
+                for k in range(work.features):
+                    work.spectrum[k] = cosine * scale * work.spectrum[k] - number_at(reference, k)
+                    work.spectrum[k] *= scale / (2 * distance)
+                begin_centre(task.gradient, row)
+                pull_back(work, found, task.centres[row], task.gradient)
+
+
+cdef inline void perform(Work* work, const Task* task, Found* found, lanes* spectrum) noexcept nogil:
+    if task.reference:
+        fill_distances(work, task, found, spectrum)
+    else:
+        fill_spectra(work, task, found, spectrum)
+
+
+cdef vectorised in_double(Work* work, const Task* task, Found* found) noexcept nogil:
+    perform(work, task, found, <double4*> work.spectrum)
+
+
+cdef vectorised in_single(Work* work, const Task* task, Found* found) noexcept nogil:
+    perform(work, task, found, <float8*> work.spectrum)
+
+
+cdef widened in_wide_single(Work* work, const Task* task, Found* found) noexcept nogil:
+    perform(work, task, found, <float16*> work.spectrum)
 
 
 cdef class Expansion:
-    """One thread's means to compute SOAP among the grids of hydrogens, if any, and oxygens."""
+    """One thread's means to compute SOAP among the grids of hydrogens, if any, and oxygens.
+
+    It works in the precision of the basis's table. Gradients need double precision.
+    """
     cdef Work work
-    cdef object kept
+    cdef object kept, table
 
     def __init__(self, basis, list grids):
-        cdef const double[:, :, :, ::1] table = basis.table
+        self.table = table = basis.table
         cdef Work* work = &self.work
         cdef int count = len(grids), species, n_max = basis.n_max
-        work.table, work.spacing, work.cutoff = &table[0, 0, 0, 0], basis.spacing, basis.cutoff
-        work.degrees, work.knots, work.width = table.shape[0], table.shape[1], table.shape[3]
+        work.table, work.spacing, work.cutoff = <void*> <size_t> table.ctypes.data, basis.spacing, basis.cutoff
+        work.degrees, work.functions = basis.l_max + 1, table.shape[2]
+        work.width = n_max + -basis.n_max % (DOUBLE_WIDTH if table.itemsize == 8 else SINGLE_WIDTH)
         work.n_max, work.species_count = n_max, count
-        work.block = work.degrees * (work.degrees + 2) * work.width
+        work.rows = work.degrees * (work.degrees + SPARE_ROWS)
         work.features = work.degrees * (count * n_max) * (count * n_max + 1) // 2
         prepare_harmonics(&work.harmonics, work.degrees - 1)
         for species in range(count):
             work.species[species] = cells_of(grids[species])
-        self.kept = [table, grids]
-        work.angular = self.scratch((work.degrees * work.degrees + 2) * BATCH)
-        work.radial = self.scratch(BATCH * work.width)
-        work.coefficients = self.scratch(count * work.block)
-        work.coefficient_adjoints = self.scratch(count * work.block)
-        work.square = self.scratch(2 * work.width * work.width)
-        work.spectrum = self.scratch(work.features + PADDING)
+        sizes = [
+            (work.degrees * work.degrees + SPARE_ROWS) * BATCH,
+            BATCH * work.functions + work.width,
+            count * work.rows * work.width,
+            count * work.rows * work.width,
+            (work.degrees + 2) * (work.width + SPARE_ROWS) * work.width,
+            work.features + PADDING,
+        ]
+        cdef double[::1] scratch = aligned_zeros((sum(sizes) + 8 * len(sizes),))
+        cdef double* starts[6]
+        cdef Py_ssize_t start = 0
+        for place, size in enumerate(sizes):
+            starts[place] = &scratch[start]
+            start += size + -size % 8  # to the next cache line
+        work.angular, work.radial, work.coefficients = starts[0], starts[1], starts[2]
+        work.coefficient_adjoints, work.square, work.spectrum = starts[3], starts[4], starts[5]
+        self.kept = scratch, grids
 
-    cdef double* scratch(self, Py_ssize_t size) except NULL:
-        cdef double[::1] array = aligned_zeros((size,))
-        self.kept.append(array)
-        return &array[0]
+    cdef run(self, const Task* task):
+        cdef Found[2] found = [start_search(), start_search()]
+        cdef bint is_double = self.table.itemsize == 8, is_wide = WIDE
+        with nogil:
+            if is_double:
+                in_double(&self.work, task, found)
+            elif is_wide:
+                in_wide_single(&self.work, task, found)
+            else:
+                in_single(&self.work, task, found)
+        end_searches(found, 2)
 
     def spectra(self, const double[:, :, ::1] centres, double[:, ::1] out):
         """One spectrum for each centre, or for three: the first, the others' mean, and their difference."""
-        cdef Found[2] found = [start_search(), start_search()]
-        with nogil:
-            fill_spectra(&self.work, centres, found, out)
-        end_searches(found, 2)
+        cdef Task task = Task(&centres[0, 0, 0], NULL, len(centres), centres.shape[1], NULL, &out[0, 0], NULL)
+        self.run(&task)
 
     def pull_back(
         self, const double[:, ::1] oxygens, const int[::1] centres, const double[:, ::1] adjoints, accumulator
@@ -380,6 +264,7 @@ cdef class Expansion:
         """Add the gradient of Σ adjoints · spectra. The accumulator lists the oxygens, then the hydrogens."""
         cdef Gradient* gradient = gradient_of(accumulator)
         assert adjoints.shape[0] == centres.shape[0] and adjoints.shape[1] == self.work.features
+        assert self.table.itemsize == 8
         cdef Found[2] found = [start_search(), start_search()]
         with nogil:
             pull_back_centres(&self.work, oxygens, centres, adjoints, found, gradient)
@@ -390,10 +275,11 @@ cdef class Expansion:
         double[::1] out, accumulator,
     ):
         """Each centre's distance to a unit vector, with its gradient from the same pass if asked."""
-        cdef double* padded = self.scratch(self.work.features + PADDING)
-        cdef Gradient* gradient = gradient_of(accumulator)
-        memcpy(padded, &reference[0], self.work.features * sizeof(double))
-        cdef Found[2] found = [start_search(), start_search()]
-        with nogil:
-            fill_distances(&self.work, oxygens, centres, padded, found, out, gradient)
-        end_searches(found, 2)
+        assert accumulator is None or self.table.itemsize == 8
+        padded = aligned_zeros((self.work.features + PADDING,), self.table.dtype)
+        padded[:self.work.features] = reference
+        cdef Task task
+        if len(centres):
+            task.points, task.centres, task.count, task.out = &oxygens[0, 0], &centres[0], len(out), &out[0]
+            task.reference, task.gradient = <void*> <size_t> padded.ctypes.data, gradient_of(accumulator)
+            self.run(&task)

@@ -1,7 +1,9 @@
-"""Voronoi volumes, by cutting each atom's cell with its neighbours in order of distance."""
+"""Voronoi volumes. A cell that corner_walk.pxd gives up on is cut out by its neighbours, nearest first."""
 from libc.math cimport INFINITY, sqrt
+from libc.stdlib cimport calloc, free
 from libc.string cimport memset
 
+from corner_walk cimport Walk, walked_volume
 from lanes cimport vectorised
 from polyhedron cimport Polyhedron, cut, farthest2, make_room, on_hull, release, start_tetrahedron, volume
 from search cimport NO_MEMORY, Cells, Found, cells_of, end_search, gather, position_of, start_search
@@ -12,6 +14,8 @@ cdef enum:
 
 # Å. A cell that reaches this far along an open axis counts as unbounded.
 cdef double OPEN_REACH = 1e5
+# Of the first reach. A cell that needs more turns to the tree.
+cdef double WIDEST_SEARCH = 1.6
 # Å². Atoms this near share one cell.
 cdef double COINCIDENT2 = 1e-12
 
@@ -84,9 +88,27 @@ cdef inline bint settle_far_vertices(
     return True
 
 
+cdef inline double ordinary_volume(
+    const Cells* cells, int atom, double first_reach, Walk* walk, Found* found
+) noexcept nogil:
+    """By the walk, or else 0. Neighbours beyond twice the farthest corner cannot matter."""
+    cdef double reach = first_reach, size, needed
+    cdef double centre[3]
+    position_of(cells, atom, centre)
+    while reach <= WIDEST_SEARCH * first_reach:
+        gather(cells, centre, reach, atom, found)
+        size = 0 if found.trouble else walked_volume(walk, found, &needed)
+        needed = 2 * sqrt(needed) if size else 0.0
+        if needed <= reach:
+            cells.overruns[atom] = needed - first_reach
+            return size
+        reach = needed * (1 + 1e-9)
+    return 0
+
+
 cdef vectorised measure_cells(
     const Cells* cells, const Nodes* nodes, const int[::1] atoms, double first_reach,
-    Polyhedron* cell, Found* found, double[::1] out, Py_ssize_t* done,
+    Walk* walk, Polyhedron* cell, Found* found, double[::1] out, Py_ssize_t* done,
 ) noexcept nogil:
     """Go on from atom `done`. Stops early at a cell that needs the tree, if there is none."""
     cdef double hull = enclosing_radius(cells), reach, needed
@@ -95,6 +117,10 @@ cdef vectorised measure_cells(
     cdef bint bounded
     while done[0] < atoms.shape[0]:
         atom, reach, bounded = atoms[done[0]], first_reach, True
+        out[done[0]] = ordinary_volume(cells, atom, first_reach, walk, found)
+        if out[done[0]]:
+            done[0] += 1
+            continue
         position_of(cells, atom, centre)
         start_tetrahedron(cell, hull)
         gather(cells, centre, reach, atom, found)
@@ -102,7 +128,7 @@ cdef vectorised measure_cells(
             return
         sharers = 1 + cut_by_neighbours(cell, found, 0.0, reach)
         needed = 2 * sqrt(farthest2(cell))
-        if reach < needed <= 1.6 * reach:
+        if reach < needed <= WIDEST_SEARCH * reach:
             gather(cells, centre, needed, atom, found)
             cut_by_neighbours(cell, found, reach, needed)
         elif needed > reach:
@@ -129,16 +155,18 @@ def voronoi_volumes(grid, make_tree, const int[::1] atoms, double first_reach, d
     cdef Polyhedron cell
     memset(&cell, 0, sizeof(cell))
     cdef Found found = start_search()
+    cdef Walk* walk = <Walk*> calloc(1, sizeof(Walk))
     try:
-        if not make_room(&cell, 128):
+        if not (walk and make_room(&cell, 128)):
             raise MemoryError
         while True:
             with nogil:
-                measure_cells(cells, nodes, atoms, first_reach, &cell, &found, out, &done)
+                measure_cells(cells, nodes, atoms, first_reach, walk, &cell, &found, out, &done)
             if done == atoms.shape[0] or found.trouble:
                 break
             tree = make_tree()
             nodes = nodes_of(tree)
     finally:
+        free(walk)
         release(&cell)
         end_search(&found)

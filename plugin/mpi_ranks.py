@@ -2,7 +2,7 @@
 
 import ctypes
 import pickle
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -31,10 +31,11 @@ class MpiRanks(Ranks):
         self._world, self._gather = world, _Gather(gather)
         self._swap = _Swap(swap) if swap else None
 
-    def gather(self, value: Any, everywhere: bool = True) -> list[Any]:
-        own = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-        parts = self._exchange(own, self._checked_sizes(len(own)), everywhere)
-        return [value if rank == self.rank else pickle.loads(part) for rank, part in enumerate(parts)]
+    def gather(self, value: Any) -> list[Any]:
+        return self._exchange(value, everywhere=True)()
+
+    def collect(self, value: Any) -> Callable[[], list[Any]]:
+        return self._exchange(value, everywhere=False)
 
     def broadcast(self, value: Any) -> Any:
         own = b"" if self.rank else pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
@@ -74,13 +75,12 @@ class MpiRanks(Ranks):
     def _sizes(self, own: int) -> np.ndarray:
         return self._received(np.int64(own).tobytes(), np.full(self.size, 8), everywhere=True).view(np.int64)
 
-    def _exchange(self, own: bytes, sizes: np.ndarray, everywhere: bool) -> list[memoryview]:
+    def _exchange(self, value: Any, everywhere: bool) -> Callable[[], list[Any]]:
+        own = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        sizes = self._checked_sizes(len(own))
         received = self._received(own, sizes, everywhere).data
-        return (
-            [received[start:end] for start, end in pairwise([0, *sizes.cumsum().tolist()])]
-            if received
-            else []
-        )
+        ends = [0, *sizes.cumsum().tolist()] if received else []
+        return lambda: [pickle.loads(received[start:end]) for start, end in pairwise(ends)]
 
     def _received(self, own: bytes, sizes: np.ndarray, everywhere: bool) -> np.ndarray:
         received, layout = (

@@ -1,4 +1,5 @@
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -6,15 +7,18 @@ import sys
 import time
 from dataclasses import replace
 
+import ase.io
 import lammps_runs
 import numpy as np
 import pytest
+import systems
 from trajectory_files import dump_text, make_run, saved, universe_of, xyz_text
 
 import waterprint as wp
 from waterprint.analyze import analyze
 from waterprint.parallel import Parallel
 from waterprint.readers.options import Reading
+from waterprint.readers.trajectory import Trajectory
 from waterprint.store.layout import series_of
 
 RUN = make_run(6)
@@ -191,3 +195,21 @@ def test_a_dask_cluster_gives_the_serial_result_even_with_a_worker_killed(long_r
                 assert len(run) < 400
             assert process.wait(timeout=120) == 0
         assert_same_file(output, serial)
+
+
+def test_workers_read_their_own_frames_unless_they_see_another_file(tmp_path):
+    frames = [
+        wp.Frame(systems.liquid().positions + k, systems.liquid().cell, ["O", "H", "H"] * 216) for k in (0, 1)
+    ]
+    for name, own in ("ours.xyz", frames), ("other.xyz", frames[::-1]):
+        ase.io.write(
+            tmp_path / name, [ase.Atoms(f.elements, f.positions, cell=f.cell, pbc=True) for f in own]
+        )
+    trajectory = Trajectory(tmp_path / "ours.xyz", Reading())
+    sent = pickle.dumps(trajectory)
+    assert trajectory.is_portable
+    np.testing.assert_allclose(pickle.loads(sent).with_rows_if_plain(1)[0].positions, frames[1].positions)
+    (tmp_path / "other.xyz").replace(tmp_path / "ours.xyz")
+    assert pickle.loads(sent).with_rows_if_plain(1) is None
+    (tmp_path / "ours.xyz").unlink()
+    assert pickle.loads(sent).with_rows_if_plain(1) is None

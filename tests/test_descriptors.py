@@ -17,6 +17,7 @@ from waterprint.descriptors.registry import built_in
 
 SHELL = ["q_tet", "s_k", "lsi", "d5", "cn", "n_hb", "zeta"]
 LOCAL = [name for name in built_in() if not re.fullmatch("depth|layer|ice_cluster|[xyz]|cos_.*", name)]
+OF_HYDROGENS = {"n_hb", "n_donated", "n_accepted", "zeta", "f4"}
 
 
 def assert_same(ours, theirs, rows=slice(None), tolerance=1e-9):
@@ -171,7 +172,9 @@ def test_replication_and_threads_change_nothing(system, monkeypatch):
     large = systems.replicated(frame, (2, 1, 3))
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     serial = wp.describe(large, LOCAL)
-    assert_same(serial, wp.describe(frame, LOCAL), np.tile(np.arange(216), 6), 1e-7)
+    # Which loop a given triangle kills can depend on the whole cell, however large.
+    local = [name for name in LOCAL if not name.startswith(("loop_", "void_"))]
+    assert_same(serial, wp.describe(frame, local), np.tile(np.arange(216), 6), 1e-7)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     assert_same(wp.describe(large, LOCAL), serial, tolerance=0)
 
@@ -240,9 +243,19 @@ def test_a_far_molecule_finds_its_fifth_neighbour():
     assert d5[-1] == pytest.approx(np.sort(np.linalg.norm(points - points[-1], axis=1))[5], rel=1e-12)
 
 
+@pytest.mark.parametrize("noise", [0, 1e-9, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3])
+@pytest.mark.parametrize("lattice", ["Ic", "VII", "sI"])
+def test_voronoi_cells_fill_a_nearly_perfect_lattice(lattice, noise):
+    """Four bisectors nearly meet in each corner, where single precision cannot tell which comes first."""
+    crystal = systems.replicated(systems.lattice(lattice), (2, 2, 2))
+    points = crystal.positions[::3] + np.random.default_rng(0).normal(0, noise, (len(crystal) // 3, 3))
+    volumes = 1 / wp.describe(wp.Frame(points, crystal.cell, ["mW"] * len(points)), ["rho_voro"])["rho_voro"]
+    assert volumes.sum() == pytest.approx(np.linalg.det(crystal.cell), rel=1e-10)
+
+
 def test_coincident_atoms_share_their_cell():
     points = np.vstack([systems.beads().positions, systems.beads().positions[:5]])
-    values = wp.describe(wp.Frame(points, systems.beads().cell, ["mW"] * 221), set(LOCAL) - {"n_hb", "zeta"})
+    values = wp.describe(wp.Frame(points, systems.beads().cell, ["mW"] * 221), set(LOCAL) - OF_HYDROGENS)
     assert np.isnan(values["q_tet"][:5]).all()
     assert (1 / values["rho_voro"]).sum() == pytest.approx(np.linalg.det(systems.beads().cell))
 

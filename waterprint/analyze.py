@@ -2,11 +2,11 @@
 
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import tee
+from itertools import takewhile, tee
 from os import PathLike
 from pathlib import Path
 from threading import current_thread, main_thread
@@ -96,22 +96,48 @@ def _fill(writer: Writer, plan: Plan, frames: Trajectory, parallel: Parallel | N
     if left and left[0] and keeps_state(plan.choices or ()):
         frame, rows = _job(frames, left[0] - 1)
         before = [States(frame.oxygen_ids(rows), measure(frame, rows, plan, with_soap=False).values)]
-    sent, kept = tee(_job(frames, index) for index in left)
-    with closing(map_frames(partial(_measured, plan=plan), sent, parallel, total=len(left))) as records:
-        for found in records:
-            frame, rows = next(kept)
-            record, *before = found.compared(plan, before, frame.oxygen_ids(rows))
-            with _interrupt_held():
-                writer.append(frame, rows, record)
+    with _interrupts_watched() as held, closing(_measured_frames(frames, left, plan, parallel)) as results:
+        try:
+            for frame, rows, found in results:
+                record, *before = found.compared(plan, before, frame.oxygen_ids(rows))
+                with held():
+                    writer.append(frame, rows, record, may_wait=True)
+        finally:
+            with held():
+                writer.write_waiting()
 
 
-def _measured(job: Job, plan: Plan) -> Record:
+def _measured_frames(
+    frames: Trajectory, left: range, plan: Plan, parallel: Parallel | None
+) -> Generator[tuple[Frame, Indices, Record], None, None]:
+    """Workers read the frames for as long as they can. After that they are sent them."""
+    if frames.is_portable:
+        with closing(map_frames(partial(_read_and_measured, frames, plan), left, parallel)) as results:
+            for result in takewhile(bool, results):
+                yield result  # type: ignore[misc]
+                left = left[1:]
+    if left:
+        sent, kept = tee(_job(frames, index) for index in left)
+        with closing(map_frames(partial(_measured, plan), sent, parallel, total=len(left))) as records:
+            yield from ((*next(kept), record) for record in records)
+
+
+def _read_and_measured(frames: Trajectory, plan: Plan, index: int) -> tuple[Frame, Indices, Record] | None:
+    if (found := frames.with_rows_if_plain(index)) is None:
+        return None
+    job = _job(frames, index, found)
+    return *job, measure(*job, plan)
+
+
+def _measured(plan: Plan, job: Job) -> Record:
     return measure(*job, plan)
 
 
-def _job(frames: Trajectory, index: int) -> Job:
-    frame, rows = frames.with_rows(index)
-    return frame.at(frames.numbers[index] if frame.step is None else frame.step, frame.time).rounded(), rows
+def _job(frames: Trajectory, index: int, read: Job | None = None) -> Job:
+    frame, rows = read or frames.with_rows(index)
+    if frame.step is None:
+        frame = frame.at(frames.numbers[index], frame.time)
+    return frame.rounded(), rows
 
 
 def _indexed(trajectory: Any, reading: Reading, parallel: Parallel) -> Trajectory:
@@ -123,19 +149,29 @@ def _indexed(trajectory: Any, reading: Reading, parallel: Parallel) -> Trajector
 
 
 @contextmanager
-def _interrupt_held() -> Iterator[None]:
-    """Put Ctrl-C off for a moment. Inside h5py it lands in a weak reference's callback, and is lost."""
-    if current_thread() is not main_thread() or signal.getsignal(signal.SIGINT) is None:
-        yield
+def _interrupts_watched() -> Iterator[Callable[[], AbstractContextManager]]:
+    """Gives a way to put Ctrl-C off. Inside h5py it lands in a weak reference's callback, and is lost."""
+    previous, is_held, waiting = signal.getsignal(signal.SIGINT), False, list[Any]()
+    if current_thread() is not main_thread() or not callable(previous):
+        yield nullcontext
         return
-    held = []
-    previous = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+
+    @contextmanager
+    def held() -> Iterator[None]:
+        nonlocal is_held
+        is_held = True
+        try:
+            yield
+        finally:
+            is_held = False
+        if waiting:
+            previous(*waiting.pop())
+
+    signal.signal(signal.SIGINT, lambda *caught: waiting.append(caught) if is_held else previous(*caught))
     try:
-        yield
+        yield held
     finally:
         signal.signal(signal.SIGINT, previous)
-    if held:
-        signal.raise_signal(signal.SIGINT)
 
 
 def _say(line: str) -> None:

@@ -1,8 +1,9 @@
 """The atoms that LAMMPS spreads over its ranks: which are water, each rank's halo, and the writer's frame."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,7 @@ def first_frame(
     atoms: LocalAtoms, ranks: Ranks, line: FixLine, tracker: WaterTracker
 ) -> tuple[Frame, Floats] | None:
     """On the first rank: all the atoms by id, with their water found, and their traits."""
-    parts = ranks.gather((atoms.ids, atoms.traits.T, atoms.rounded_positions, atoms.bonds), everywhere=False)
+    parts = ranks.collect((atoms.ids, atoms.traits.T, atoms.rounded_positions, atoms.bonds))()
     if not parts:
         return None
     ids, traits, positions, bonds = (np.concatenate(column) for column in zip(*parts, strict=True))
@@ -112,6 +113,11 @@ class System:
         roles, traits, pbc = ranks.broadcast(shared)
         return cls(roles, traits, pbc, held)
 
+    @cached_property
+    def stored_ids(self) -> Ids:
+        assert self.held is not None
+        return self.held[0].oxygen_ids(self.held[1])
+
     def domain(self, atoms: LocalAtoms, ranks: Ranks) -> "RankDomain | None":
         """This step's atoms, or None if they or the boundaries are no longer the same."""
         roles, places = self.roles, self.roles.places_of(atoms.ids)
@@ -142,8 +148,8 @@ class RankDomain(Domain):
         return self.system.roles.ids_at(self.places[self.oxygens])
 
     def part(self, halo: float | None) -> Part | None:
-        if self.ranks.size == 1 and (held := self.whole()):
-            return Part(*held)
+        if self.ranks.size == 1:
+            return Part(*self.whole()())
         cell, step, time, origin = self._place
         like = Frame(np.empty((0, 3)), cell, [], self.system.pbc, step=step, time=time, origin=origin)
         boxes = Boxes(like.cell, like.pbc)
@@ -173,16 +179,23 @@ class RankDomain(Domain):
         )
         return replace(part, frame=part.frame.rounded())
 
-    def whole(self) -> tuple[Frame, Indices] | None:
+    @cached_property
+    def all_ids(self) -> Ids:
+        return self.system.stored_ids
+
+    def whole(self) -> Callable[[], tuple[Frame, Indices]]:
         return self._whole
 
     @cached_property
-    def _whole(self) -> tuple[Frame, Indices] | None:
-        parts = self.ranks.gather((self.places, self.positions), everywhere=False)
-        if not self.system.held:
-            return None
-        first, rows = self.system.held
-        positions = np.empty(len(first), "V12")  # a row as one item, which NumPy scatters much faster
-        for theirs, points in parts:
-            positions[theirs] = points.view("V12")[:, 0]
-        return first.moved(positions.view(np.float32).reshape(-1, 3), *self._place).rounded(), rows
+    def _whole(self) -> Callable[[], tuple[Frame, Indices]]:
+        parts = self.ranks.collect((self.places, self.positions))
+        return cache(partial(_assembled, self.system, parts, self._place))
+
+
+def _assembled(system: System, parts: Callable[[], list[Any]], place: Any) -> tuple[Frame, Indices]:
+    assert system.held is not None
+    first, rows = system.held
+    positions = np.empty(len(first), "V12")  # a row as one item, which NumPy scatters much faster
+    for theirs, points in parts():
+        positions[theirs] = points.view("V12")[:, 0]
+    return first.moved(positions.view(np.float32).reshape(-1, 3), *place).rounded(), rows

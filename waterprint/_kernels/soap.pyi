@@ -4,7 +4,7 @@ from ..arrays import Floats, Indices
 from .accumulator import Accumulator
 from .grid import Grid
 
-RADIAL_PADDING: int
+WIDE: bool
 
 class Expansion:
     def __init__(self, basis: Any, grids: list[Grid]) -> None: ...

@@ -18,6 +18,7 @@ from ..parallel.frames import Parallel, map_frames
 from .options import WHOLE, Descriptors, Scope
 
 SUFFIXES = (".csv", ".xyz", ".extxyz", ".json")
+ROWS_AT_ONCE = 100_000
 HERE = Parallel(workers=1)
 
 
@@ -62,7 +63,8 @@ def export(
             columns = opened.table(means=True)
             texts = [csv_heading(columns), csv_lines(columns)]
         elif suffix == ".csv":
-            lines = map_frames(lambda k: csv_lines(opened.table(slice(k, k + 1))), frames, HERE)
+            size = 1 + ROWS_AT_ONCE // max(opened.selected.shape[1], 1)
+            lines = map_frames(lambda k: csv_lines(opened.table(slice(k, k + size))), frames[::size], HERE)
             texts = chain([csv_heading(opened.table(slice(0)))], lines)
         else:
             texts = map_frames(lambda k: frame_text(opened, k), frames, HERE)

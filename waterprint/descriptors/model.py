@@ -116,6 +116,8 @@ class Model:
         """Arrays that do not go together fail here, and not in the middle of a run."""
         features = np.zeros((1, self.spectra.soap.size(True) if self.spectra else len(self.words)))
         self.classified(features @ self.axes)
+        if self.spectra and not 0.05 <= self.spectra.fade <= 2:
+            raise ValueError
         if self.probabilities(features).size + 1 != len(self.classes) or self.rounds not in range(
             MOST_ROUNDS + 1
         ):

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._kernels.memory import aligned_zeros
-from .._kernels.soap import RADIAL_PADDING
+from .._kernels.memory import CACHE_LINE, aligned_zeros
 from ..arrays import Floats
 from ..cache import cache_folder
 from ..errors import WaterprintError
@@ -21,17 +21,21 @@ KNOTS_PER_WIDTH = 16
 
 @dataclass(frozen=True, eq=False)
 class RadialBasis:
-    table: Floats  # [l, knot, (value, slope × spacing), n]
+    table: NDArray[np.floating]  # [knot, (value, slope × spacing), (l, n)], padded to whole cache lines
     spacing: float
     cutoff: float
     n_max: int
+    l_max: int
 
 
 @lru_cache(maxsize=16)
-def radial_basis(r_cut: float, n_max: int, l_max: int, sigma: float, fade: float = 0.0) -> RadialBasis:
+def radial_basis(
+    r_cut: float, n_max: int, l_max: int, sigma: float, fade: float = 0.0, is_rough: bool = False
+) -> RadialBasis:
     """What an atom at distance r adds to coefficient (n, l), apart from its solid harmonic.
 
-    With `fade`, atoms fade out over that width, centred on the edge of DScribe's sphere.
+    With `fade`, atoms fade out over that width, centred on the edge of DScribe's sphere. That form has
+    gradients, so its table is in double precision unless it `is_rough`. The sharp form's is in single.
     """
     exponents, mixing = _orbitals(r_cut, n_max, l_max)
     edge = r_cut + PADDING_IN_SIGMAS * sigma
@@ -54,9 +58,10 @@ def radial_basis(r_cut: float, n_max: int, l_max: int, sigma: float, fade: float
         weight, weight_slope = left**2 * (3 - 2 * left), -6 * left * (1 - left) / fade
         values, slopes = values * weight, slopes * weight + values * weight_slope
 
-    table = aligned_zeros((l_max + 1, len(r), 2, -(-n_max // RADIAL_PADDING) * RADIAL_PADDING))
-    table[:, :, 0, :n_max], table[:, :, 1, :n_max] = values, slopes * spacing
-    return RadialBasis(table, spacing, cutoff, n_max)
+    precision, count = np.dtype(float if fade and not is_rough else np.float32), (l_max + 1) * n_max
+    table = aligned_zeros((len(r), 2, count + -count % (CACHE_LINE // precision.itemsize)), precision)
+    table[:, 0, :count], table[:, 1, :count] = np.hstack(values), np.hstack(slopes * spacing)
+    return RadialBasis(table, spacing, cutoff, n_max, l_max)
 
 
 def _orbitals(r_cut: float, n_max: int, l_max: int) -> tuple[Floats, Floats]:

@@ -40,6 +40,9 @@ class Halo:
         least: float = 0.0,
     ) -> tuple[Found, Evaluation, Part] | None:
         """The result of `work` in a halo that no search has outrun. None on a rank with no waters."""
+        if domain.ranks.size == 1 and (part := domain.part(None)):
+            evaluation = Evaluation(part.frame, settings, choices)
+            return work(evaluation, part), evaluation, part
         margin = HYDROGENS * (not domain.beads)
         reach = max([least, *(choice.reach(settings) or 0 for choice in choices)]) + margin
         halo, result = reach + self.beyond if len(domain.ids) else None, None
@@ -53,7 +56,7 @@ class Halo:
                     self.beyond = max(min(needed, 2 * tried) - reach + SPARE, 0)
                     if needed > tried:
                         halo = reach + self.beyond
-            if domain.ranks.size == 1 or not any(domain.ranks.gather(halo is not None)):
+            if not any(domain.ranks.gather(halo is not None)):
                 return result
 
 
@@ -74,14 +77,14 @@ def shared_values(
         cutoff = choice.applied_to(settings).ice_cutoff
         values[choice.name] = _cluster_sizes(domain, found and found[1:], values[choice.name] > 0, cutoff)
     if whole:
-        held, wanted = domain.whole(), ranks.gather(domain.ids, everywhere=False)
+        held, wanted = domain.whole(), ranks.collect(domain.ids)()
         parcels = {}
-        if held:
-            frame, rows = held
+        if not ranks.rank:
+            (frame, rows), all_ids = held(), domain.all_ids
             evaluation = Evaluation(frame, settings, choices)
             everyone = evaluation.values(rows, whole)
             for rank, ids in enumerate(wanted):
-                own = np.searchsorted(frame.oxygen_ids(rows), ids)
+                own = np.searchsorted(all_ids, ids)
                 parcels[rank] = {name: column[own] for name, column in everyone.items()}
         values |= ranks.deliver(parcels)[0]
     return values, found and found[1:]
@@ -160,7 +163,7 @@ def _cluster_sizes(
         first, second = first[places[second] == -1], second[places[second] == -1]
         sizes, crossing = np.bincount(pieces), np.array([pieces[places[first]], ids[first], ids[second]])
     parcels = {}
-    if shares := domain.ranks.gather((sizes, crossing), everywhere=False):
+    if shares := domain.ranks.collect((sizes, crossing))():
         starts = np.cumsum([0, *(len(own) for own, _ in shares)])
         piece, inner, outer = np.hstack(
             [own + start * np.eye(3, 1, dtype=int) for (_, own), start in zip(shares, starts, strict=False)]

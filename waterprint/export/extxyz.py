@@ -18,12 +18,12 @@ def frame_text(run: Run, index: int) -> str:
     rows = run.rows_in(index)[selected]
     is_kept = np.append(np.zeros(len(frame.water), bool), True)
     is_kept[rows] = True
-    values = np.full((len(run.names), len(frame.water) + 1), np.nan)
+    values = np.full((len(run.names), len(frame.water) + 1), np.nan, np.float32)
     for column, found in zip(values, run.values(index, run.names, selected).values(), strict=True):
         column[rows] = found
 
     kept = is_kept[shown.waters]
-    columns = [shown.symbols[kept], *positions[kept].T, frame.ids[shown.atoms[kept]]]
+    columns = [shown.symbols[kept], *positions[kept].T.round(6), frame.ids[shown.atoms[kept]]]
     comment = [
         "Properties=species:S:1:pos:R:3:id:I:1" + "".join(f":{name}:R:1" for name in run.names),
         'pbc="{}"'.format(" ".join("T" if flag else "F" for flag in frame.pbc)),
@@ -35,4 +35,5 @@ def frame_text(run: Run, index: int) -> str:
         comment.append('Origin="{}"'.format(" ".join(map(str, frame.origin))))
     if frame.time is not None:
         comment.append(f"time_ps={frame.time}")
-    return f"{kept.sum()}\n{' '.join(comment)}\n" + lines_of([*columns, *values[:, shown.waters[kept]]], " ")
+    lines = lines_of([*columns, *values[:, shown.waters[kept]]], " ", "nan")
+    return f"{kept.sum()}\n{' '.join(comment)}\n{lines}"

@@ -2,21 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 from numpy.typing import NDArray
 
 Columns = Mapping[str, NDArray]
-# Enough digits to give back a stored value; steps and ids in full.
-FORMATS = {"i": "%d", "f": "%.9g", "U": "%s"}
 
 
-def lines_of(columns: Sequence[NDArray], separator: str) -> str:
-    """Rows of text, by one call of % for them all, which is several times as fast as a call for each."""
-    line = separator.join(FORMATS[column.dtype.kind] for column in columns) + "\n"
-    cells = np.empty((len(columns[0]), len(columns)), object)
-    for place, column in enumerate(columns):
-        cells[:, place] = column
-    return line * len(cells) % tuple(cells.ravel().tolist())
+def lines_of(columns: Sequence[NDArray], separator: str, missing: str) -> str:
+    """Each number has the fewest digits that give it back. `missing` stands for NaN."""
+    import polars
+
+    table = polars.DataFrame({str(place): own for place, own in enumerate(columns)}, nan_to_null=True)
+    return table.write_csv(include_header=False, separator=separator, null_value=missing)
 
 
 def csv_heading(columns: Columns) -> str:
@@ -25,4 +21,4 @@ def csv_heading(columns: Columns) -> str:
 
 def csv_lines(columns: Columns) -> str:
     """A value that does not exist is an empty cell."""
-    return lines_of(list(columns.values()), ",").replace("nan", "")
+    return lines_of(list(columns.values()), ",", "")

@@ -106,7 +106,7 @@ def _results(
     function: Callable[[Item], Result], items: Iterator[Item], parallel: Parallel, total: int | None
 ) -> Generator[Result, None, None]:
     if parallel.scheduler is not None:
-        pool = dask_pool(parallel.scheduler)
+        pool = dask_pool(parallel.scheduler, partial(_work, function))
     else:
         workers = parallel.workers or core_count()
         if workers == 1:
@@ -117,9 +117,9 @@ def _results(
             if done is None:
                 return
             total = total and total - done
-        pool = local_pool(min(workers, total or workers))
+        pool = local_pool(min(workers, total or workers), partial(_work, function))
     with pool as started:
-        yield from _in_batches(function, items, started, total)
+        yield from _in_batches(items, started, total)
 
 
 def _until_workers_pay(
@@ -142,9 +142,7 @@ def _until_workers_pay(
     return None
 
 
-def _in_batches(
-    function: Callable[[Item], Result], items: Iterator[Item], pool: Pool, left: int | None
-) -> Iterator[Result]:
+def _in_batches(items: Iterator[Item], pool: Pool, left: int | None) -> Iterator[Any]:
     pending: deque[Callable[[], Any]] = deque()
     size, unreadable = 1, None
     try:
@@ -156,7 +154,7 @@ def _in_batches(
                 batch, unreadable = _until_error(islice(items, count))
                 if not batch:
                     break
-                pending.append(pool.submit(partial(_work, function, batch)))
+                pending.append(pool.submit(batch))
                 left = left and left - len(batch)
             if not pending:
                 break

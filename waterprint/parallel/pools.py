@@ -19,26 +19,30 @@ LOCAL_BATCHES, DASK_BATCHES = 2, 3
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 Task = Callable[[], Any]
+_function = b""  # in a local worker, pickled
 
 
 @dataclass(frozen=True)
 class Pool:
-    submit: Callable[[Task], Task]  # starts a task, and returns a way to wait for it
+    """Workers that have been sent a function once. Each batch gets a copy of its own."""
+
+    submit: Callable[[Any], Task]  # starts it on a batch, and returns a way to wait for the result
     window: Callable[[], int]  # the batches to keep in flight; a cluster grows and shrinks
 
 
 @contextmanager
-def local_pool(workers: int) -> Iterator[Pool]:
+def local_pool(workers: int, function: Callable[[Any], Any]) -> Iterator[Pool]:
     # Unlike multiprocessing, loky neither forks a threaded process nor runs the main script again.
     from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+    from joblib.externals.loky.backend.reduction import dumps
 
     executor = ProcessPoolExecutor(
-        workers, env=ONE_THREAD, initializer=_follow_parent, initargs=(os.getpid(),)
+        workers, env=ONE_THREAD, initializer=_start_worker, initargs=(os.getpid(), bytes(dumps(function)))
     )
     newest: deque[Any] = deque(maxlen=1)
 
-    def submit(task: Task) -> Task:
-        newest.append(executor.submit(task))
+    def submit(batch: Any) -> Task:
+        newest.append(executor.submit(_call_kept, batch))
         return newest[0].result
 
     try:
@@ -54,8 +58,14 @@ def local_pool(workers: int) -> Iterator[Pool]:
         executor.shutdown(kill_workers=True)
 
 
-def _follow_parent(parent: int) -> None:
+def _call_kept(batch: Any) -> Any:
+    return pickle.loads(_function)(batch)
+
+
+def _start_worker(parent: int, function: bytes) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+    global _function
+    _function = function
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -66,14 +76,14 @@ def _follow_parent(parent: int) -> None:
     Thread(target=watch, daemon=True).start()
 
 
-def _call_pickled(task: bytes) -> bytes:
+def _call_pickled(function: bytes, batch: bytes) -> bytes:
     from distributed.protocol.pickle import dumps
 
-    return dumps(pickle.loads(task)())
+    return dumps(pickle.loads(function)(pickle.loads(batch)))
 
 
 @contextmanager
-def dask_pool(scheduler: Any) -> Iterator[Pool]:
+def dask_pool(scheduler: Any, function: Callable[[Any], Any]) -> Iterator[Pool]:
     try:
         from distributed import Client, KilledWorker
         from distributed.comm import resolve_address
@@ -91,12 +101,13 @@ def dask_pool(scheduler: Any) -> Iterator[Pool]:
             f"cannot reach a Dask scheduler at {scheduler}: is one running, at an address like tcp://node1:8786?"
         ) from None
 
-    def submit(task: Task) -> Task:
+    def submit(batch: Any) -> Task:
         # As plain bytes, which neither the scheduler nor the worker spends time looking into.
-        future = client.submit(_call_pickled, dumps(task), key=f"waterprint-{uuid4().hex}")
+        future = client.submit(_call_pickled, kept, dumps(batch), key=f"waterprint-{uuid4().hex}")
         return lambda: pickle.loads(future.result())
 
     try:
+        kept = client.submit(bytes, dumps(function), key=f"waterprint-{uuid4().hex}")
         yield Pool(submit, lambda: DASK_BATCHES * (sum(client.nthreads().values()) or 1))
     except KilledWorker as error:
         raise WaterprintError(

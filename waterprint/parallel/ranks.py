@@ -1,6 +1,6 @@
 """The processes that share one frame's work."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 
@@ -10,9 +10,13 @@ class Ranks:
     rank = 0
     size = 1
 
-    def gather(self, value: Any, everywhere: bool = True) -> list[Any]:
-        """Every rank's value, in order. Unless `everywhere`, only rank 0 gets them, and the others none."""
+    def gather(self, value: Any) -> list[Any]:
+        """Every rank's value, in order."""
         return [value]
+
+    def collect(self, value: Any) -> Callable[[], list[Any]]:
+        """The same for rank 0 alone, and none for the others. Any thread may unpack them, by the call."""
+        return lambda: [value]
 
     def broadcast(self, value: Any) -> Any:
         """Rank 0's value."""

@@ -19,6 +19,8 @@ IMITATED_VERSION = 24  # of CHARMM, which the other programs claim to be
 
 
 class Dcd(Source):
+    is_portable = True
+
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         with path.open("rb") as stream:

@@ -26,6 +26,8 @@ POSITIONS = {
 
 
 class NetCdf(Source):
+    is_portable = True
+
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         variables = self.file.variables

@@ -2,10 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from warnings import catch_warnings
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +44,9 @@ class Snapshot:
 
 class Source(ABC):
     """The whole frames of one file. It holds the file open only from a read until `close`."""
+
+    is_portable = False  # whether it can be pickled, and then reads any frame with no work on the others
+    _sent: tuple[int, int] | None = None  # the file's size and fingerprint, where it was pickled
 
     def __init__(self, name: object) -> None:
         self.name = str(name)
@@ -89,6 +95,27 @@ class Source(ABC):
         if self._file is not None:
             self._file.close()
             self._file = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        path = Path(self.name).absolute()
+        size = path.stat().st_size
+        state = {name: own for name, own in vars(self).items() if name != "is_in_sight"}
+        return state | {"name": str(path), "_file": None, "_sent": (size, _fingerprint(path, size))}
+
+    @cached_property
+    def is_in_sight(self) -> bool:
+        """On another machine its path may lead nowhere, or to another file."""
+        with suppress(OSError):
+            return self._sent is None or _fingerprint(Path(self.name), self._sent[0]) == self._sent[1]
+        return False
+
+
+def _fingerprint(path: Path, size: int) -> int:
+    """Of the start and the end of a file's first `size` bytes, since it may be growing."""
+    with path.open("rb") as file:
+        start = file.read(min(size, 4096))
+        file.seek(max(size - 4096, 0))
+        return crc32(start + file.read(min(size, 4096)))
 
 
 class blamed_on:

@@ -25,6 +25,10 @@ def open_bytes(path: Path) -> Any:
     return xopen(path, "rb", threads=0)  # only a stream that is unpacked in this process can seek
 
 
+def _is_compressed(stream: Any) -> bool:
+    return not isinstance(getattr(stream, "raw", None), FileIO)
+
+
 def shown(text: bytes) -> str:
     return repr(text.strip()[:80].decode(errors="replace"))
 
@@ -39,7 +43,7 @@ class Lines:
     def __init__(self, stream: Any) -> None:
         self._stream = stream
         # A compressed stream that breaks off loses the whole piece that was asked for.
-        self._piece = CHUNK if isinstance(getattr(stream, "raw", None), FileIO) else 4096
+        self._piece = 4096 if _is_compressed(stream) else CHUNK
         self._text, self._base, self._at = b"", 0, 0
         self._blank_bytes = 0
         self.broken_off = False  # whether a compressed stream lacks its end
@@ -168,7 +172,7 @@ class TextSource(Source):
         self._starts, self._ends = array("q"), array("q")
         sizes, steps, times = array("q"), array("q"), array("d")
         with open_bytes(path) as stream:
-            lines = Lines(stream)
+            lines, self.is_portable = Lines(stream), not _is_compressed(stream)
             try:
                 while self.at_frame(lines):
                     start = lines.offset

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate, chain, islice
 from os import PathLike
@@ -148,7 +149,19 @@ class Trajectory:
         finally:
             self.close()
 
-    def with_rows(self, index: int) -> tuple[Frame, Indices]:
+    @property
+    def is_portable(self) -> bool:
+        """Whether a worker can be sent this, and read frames for itself."""
+        return all(source.is_portable for source in self._sources)
+
+    def with_rows_if_plain(self, index: int) -> tuple[Frame, Indices] | None:
+        """None if a worker cannot read the frame, or if the atoms change, which takes all in order."""
+        if self._locate(self._places[index])[0].is_in_sight:
+            with suppress(WaterprintError):
+                return self.with_rows(index, may_change=False)
+        return None
+
+    def with_rows(self, index: int, may_change: bool = True) -> tuple[Frame, Indices]:
         """A frame, and its waters to store: all, but for a file of ours that stored fewer."""
         if index == 0:
             return self.first, self._first_rows
@@ -160,6 +173,8 @@ class Trajectory:
                 frame = self._latest[0].moved(
                     snapshot.positions, snapshot.cell, *self._clock(index), snapshot.origin
                 )
+            elif not may_change:
+                raise WaterprintError("its atoms have changed")
             else:
                 frame = self._identified(source, own_index, snapshot)[0].at(*self._clock(index))
         return frame, self._rows(snapshot, frame)

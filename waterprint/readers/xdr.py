@@ -24,6 +24,7 @@ FEWEST_PACKED = 10  # atoms
 
 class _Xdr(Source):
     magic: bytes
+    is_portable = True
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)

@@ -1,6 +1,6 @@
 """Computes what a file stores of a frame."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,7 +28,7 @@ class Record:
         """With the states of descriptors of change turned into values; and those states themselves."""
         now = States(ids, self.values)
         values = with_changes(plan.choices or (), before, now)
-        return Record({name: _single(column) for name, column in values.items()}, self.sample, self.soap), now
+        return Record(_single(values), self.sample, self.soap), now
 
 
 class Measurement:
@@ -42,45 +42,47 @@ class Measurement:
         self.domain, self.plan, choices = domain, plan, plan.choices or ()
         least = plan.settings.soap.basis().cutoff if plan.soap_sample and domain.ranks.size > 1 else 0.0
         found, self._local = shared_values(domain, choices, plan.settings, halo or Halo(), least)
-        self.values = {
-            choice.name: found[choice.name] if choice.descriptor.compare else _single(found[choice.name])
-            for choice in choices
-        }
+        self.values = found | _single(
+            {own.name: found[own.name] for own in choices if not own.descriptor.compare}
+        )
 
-    def collected(self, record: Record, with_soap: bool) -> tuple[Frame, Indices, Record] | None:
-        """On the first rank: the frame, its waters to store, and every rank's record in one.
+    def collected(self, record: Record, with_soap: bool) -> Callable[[], tuple[Frame, Indices, Record]]:
+        """All ranks must ask. The call then gives the first the frame, its waters to store, and one record.
 
         The SOAP sample is drawn from the seed and the step alone, so ranks, workers and restarts agree.
         """
-        domain, ranks, held, sample = self.domain, self.domain.ranks, self.domain.whole(), None
-        ids: Ids = held[0].oxygen_ids(held[1]) if held else domain.ids
-        if held and with_soap and (size := self.plan.sample_size(len(ids), domain.beads)):
+        domain, ranks, whole, sample = self.domain, self.domain.ranks, self.domain.whole(), None
+        sampled, is_drawn = None, with_soap and not ranks.rank
+        if is_drawn and (size := self.plan.sample_size(len(domain.all_ids), domain.beads)):
             random = np.random.default_rng([self.plan.seed, (domain.step or 0) % 2**64])
-            sample = np.sort(random.choice(len(ids), size, replace=False)).astype(np.intc)
-        sampled = ranks.broadcast(None if sample is None else ids[sample])
+            sample = np.sort(random.choice(len(domain.all_ids), size, replace=False)).astype(np.intc)
+            sampled = domain.all_ids[sample]
+        sampled = ranks.broadcast(sampled)
         if sampled is not None and self._local and len(own := _among(domain.ids, sampled)):
-            vectors = Spectra(self.plan.settings.soap).vectors(
-                self._local[0].around, self._local[1].rows[own]
-            )
+            evaluation, part = self._local
+            vectors = Spectra(self.plan.settings.soap).vectors(evaluation.around, part.rows[own])
             record = replace(record, sample=own, soap=vectors.astype(np.float32))
-        shares = ranks.gather((domain.ids, record), everywhere=False)
-        if not held:
-            return None
-        if len(shares) > 1:
-            order = np.argsort(np.concatenate([own for own, _ in shares]), kind="stable")
-            values = {
-                name: np.concatenate([own.values[name] for _, own in shares])[order] for name in record.values
-            }
-            record = Record(values)
-            if having := [(theirs[own.sample], own.soap) for theirs, own in shares if own.soap is not None]:
-                owners, soap = (np.concatenate(parts) for parts in zip(*having, strict=True))
-                record = Record(values, sample, soap[np.argsort(owners)])
-        return *held, record
+        shares = ranks.collect((domain.ids, record))
+        return lambda: (*whole(), _joined(shares(), sample))
 
 
 def measure(frame: Frame, rows: Indices, plan: Plan, with_soap: bool = True) -> Record:
     measurement = Measurement(Domain(frame.rounded(), rows), plan)
-    return measurement.collected(Record(measurement.values), with_soap)[2]  # type: ignore[index]
+    return measurement.collected(Record(measurement.values), with_soap)()[2]
+
+
+def _joined(shares: list[tuple[Ids, Record]], sample: Indices | None) -> Record:
+    """The ranks' records, in the order of their waters' ids."""
+    if len(shares) == 1:
+        return shares[0][1]
+    order = np.argsort(np.concatenate([ids for ids, _ in shares]), kind="stable")
+    values = {
+        name: np.concatenate([own.values[name] for _, own in shares])[order] for name in shares[0][1].values
+    }
+    if having := [(ids[own.sample], own.soap) for ids, own in shares if own.soap is not None]:
+        owners, soap = (np.concatenate(parts) for parts in zip(*having, strict=True))
+        return Record(values, sample, soap[np.argsort(owners)])
+    return Record(values)
 
 
 def _among(ids: Ids, wanted: Ids) -> Indices:
@@ -89,8 +91,6 @@ def _among(ids: Ids, wanted: Ids) -> Indices:
     return places[ids[places] == wanted].astype(np.intc)
 
 
-def _single(column: NDArray) -> NDArray:
-    if column.dtype == np.float32:
-        return column
+def _single(values: Values) -> Values:
     with np.errstate(over="ignore"):
-        return column.astype(np.float32)
+        return {name: column.astype(np.float32, copy=False) for name, column in values.items()}

@@ -1,6 +1,6 @@
 """What every engine does with its frames: describe them, remember what changes, and store those due."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -104,16 +104,19 @@ class Recording:
         assert step is not None
         self.note_step(step)
         is_due = may_be_due and step % (self.stride or 1) == 0
-        if self._has_file and (whole := measurement.collected(record, is_due)):
-            self._writing.run(partial(self._write, *whole, self.plan, self._went_back, is_due))
+        if self._has_file:
+            whole = measurement.collected(record, is_due)
+            if self.recorder:
+                self._writing.run(partial(self._write, whole, self.plan, self._went_back, is_due))
         self._went_back = self._may_continue = False
         if is_due and keeps_state(self.plan.choices or ()) and step not in self._memory:
             self._memory = dict([*self._memory.items()][-1:]) | {step: states}
 
     def _write(
-        self, frame: Frame, rows: Indices, record: Record, plan: Plan, went_back: bool, is_due: bool
+        self, whole: Callable[[], tuple[Frame, Indices, Record]], plan: Plan, went_back: bool, is_due: bool
     ) -> None:
         assert self.recorder is not None
+        frame, rows, record = whole()
         self.recorder.begin(plan, frame, rows, record, went_back)
         if is_due:
             self.recorder.add(frame, rows, record)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from threading import Timer
+from time import monotonic
 from typing import NamedTuple
 
 import h5py
@@ -26,6 +27,7 @@ from .record import Record
 SPARE_BYTES = 2**19  # reserved beyond each frame, for HDF5's own records
 METADATA_CACHE_BYTES = 2**18
 SYNC_DELAY = 2.0  # s from writing a frame to forcing it onto the disk
+WAITING_BYTES, WAITING_SECONDS = 2**22, 0.5  # frames that can be computed again are written in such batches
 GROWTH = 1.5  # of a file's room for atoms, so that all its rewrites together cost a few times its size
 
 Block = Mapping[str, NDArray]  # frames of each dataset, by path
@@ -71,6 +73,8 @@ class Writer:
 
     def __init__(self, path: Path, header: Header) -> None:
         self.path, self._final_step = path, -1
+        self._waiting: list[Block] = []
+        self._written_at = 0.0
         self._begin(header)
 
     def _begin(self, header: Header) -> None:
@@ -100,8 +104,11 @@ class Writer:
             self._draft.replace(self.path)
             self._draft = None
 
-    def append(self, frame: Frame, rows: Indices, record: Record) -> None:
-        """Store a rounded frame that has a step, with the record of the waters in `rows`."""
+    def append(self, frame: Frame, rows: Indices, record: Record, may_wait: bool = False) -> None:
+        """Store a rounded frame that has a step, with the record of the waters in `rows`.
+
+        If it `may_wait` for the next ones, the caller ends with `write_waiting`.
+        """
         atom_slots, water_slots = self._place(frame, rows)
         assert frame.stored is not None and self._atoms is not None
         entries = {layout.STEP: frame.step, layout.TIME: np.nan if frame.time is None else frame.time}
@@ -127,7 +134,22 @@ class Writer:
             sample = np.empty(0, int) if record.sample is None else water_slots[record.sample]
             vectors = np.empty((0, self.header.soap_size)) if record.soap is None else record.soap
             block[layout.SOAP_COLUMNS], block[layout.SOAP] = sample[None], vectors[None]
-        self._extend(block | self._atom_block(self._atoms, 1))
+        self._waiting.append(block | self._atom_block(self._atoms, 1))
+        is_full = len(self._waiting) * self._frame_bytes > WAITING_BYTES
+        if not may_wait or is_full or monotonic() > self._written_at + WAITING_SECONDS:
+            self.write_waiting()
+
+    def write_waiting(self) -> None:
+        blocks, self._waiting, self._written_at = self._waiting, [], monotonic()
+        if len(blocks) == 1:
+            self._extend(blocks[0])
+        elif blocks:
+            self._extend(
+                {
+                    name: np.concatenate([series.padded(block[name]) for block in blocks])
+                    for name, series in self._series.items()
+                }
+            )
 
     def expect(self, final_step: int) -> None:
         self._file[layout.FINAL_STEP][0] = self._final_step = final_step
@@ -188,6 +210,7 @@ class Writer:
             for room, needed in ((self.header.atom_slots, atoms), (self.header.water_slots, waters))
         )
         wider = replace(self.header, atoms=None, atom_slots=atom_slots, water_slots=water_slots)
+        self.write_waiting()
         self.close()
         with RunFile(self.path) as file:
             self._begin(wider)
@@ -241,7 +264,7 @@ class Writer:
     def _reserve(self, size: int) -> None:
         """Claim the space first: a write that fails halfway, at a full disk or a quota, can ruin the file."""
         try:
-            os.posix_fallocate(self._descriptor, self._file.id.get_filesize(), size + SPARE_BYTES)
+            _allocate(self._descriptor, self._file.id.get_filesize(), size + SPARE_BYTES)
         except OSError as error:
             raise WaterprintError(
                 f"there is no room for {self.path} to grow after {self.frames} frames: {error.strerror}. "
@@ -251,6 +274,15 @@ class Writer:
 
 # Masses are left out, since a file of format 1 did not record them.
 _IDENTIFYING = ("trajectory/id", "trajectory/element", "trajectory/role", WATER_ID)
+
+
+def _write_zeros(descriptor: int, start: int, size: int) -> None:
+    end = os.lseek(descriptor, 0, os.SEEK_END)
+    while end < start + size:
+        end += os.write(descriptor, bytes(min(start + size - end, WAITING_BYTES)))
+
+
+_allocate = getattr(os, "posix_fallocate", _write_zeros)  # macOS has none
 
 
 def _bound_metadata_cache(file: h5py.File) -> None:

@@ -1,5 +1,6 @@
 """A frame as ranks share it: each has its own waters, and a halo of the atoms around them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -86,7 +87,7 @@ class Domain:
     @cached_property
     def ids(self) -> Ids:
         """Of this rank's waters' oxygens, rising."""
-        return self.frame.oxygen_ids(self.rows if self.ranks.size == 1 else self._share[0])
+        return self.all_ids if self.ranks.size == 1 else self.frame.oxygen_ids(self._share[0])
 
     def part(self, halo: float | None) -> Part | None:
         """With the atoms within `halo` Å of this rank's waters, unless that is None. All ranks must ask."""
@@ -101,9 +102,14 @@ class Domain:
         roles = _ROLES[frame.water]
         return Part.of(roles, places, frame.positions[places], frame.water.oxygens[rows], frame, box)
 
-    def whole(self) -> tuple[Frame, Indices] | None:
-        """On the first rank: the frame, and all the waters to describe. All ranks must ask."""
-        return None if self.ranks.rank else (self.frame, self.rows)
+    @cached_property
+    def all_ids(self) -> Ids:
+        """Of all the waters to describe. Only the first rank may ask."""
+        return self.frame.oxygen_ids(self.rows)
+
+    def whole(self) -> Callable[[], tuple[Frame, Indices]]:
+        """All ranks must ask. The call then gives the first the frame, and all the waters to describe."""
+        return lambda: (self.frame, self.rows)
 
     @cached_property
     def _share(self) -> tuple[Indices, Floats]:

@@ -151,6 +151,7 @@ class Frame:
         is_small = not images.size or -128 <= images.min() <= images.max() < 128
         return state | {
             "positions": None,
+            "_hydrogens": None,
             "stored": (wrapped, images.astype(np.int8) if is_small else images),
         }
 
@@ -200,7 +201,8 @@ class Frame:
     @property
     def solutes(self) -> Indices:
         """The real atoms that are not part of a water in this frame."""
-        loose = np.setdiff1d(self.water.hydrogens, self.hydrogens.atoms, assume_unique=True)
+        mobile, held = self.water.hydrogens, self.hydrogens.atoms
+        loose = mobile[:0] if len(held) == len(mobile) else np.setdiff1d(mobile, held, assume_unique=True)
         return np.concatenate([self.water.other_heavy, self.water.other_hydrogens, loose])
 
 

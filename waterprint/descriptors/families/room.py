@@ -13,7 +13,7 @@ from ..contract import descriptor
 from ..environment import Environment, Values
 
 # Å. Twice the farthest corner of most Voronoi cells in the liquid.
-ATOM_REACH, BEAD_REACH = 5.0, 6.5
+ATOM_REACH, BEAD_REACH = 5.6, 6.5
 
 
 @descriptor(unit="Å⁻³", symbol="ρ_voro", reach=BEAD_REACH, needs_solutes=True, defaults={"rho_voro": 6})
