@@ -7,7 +7,7 @@ KERNEL_SOURCES := setup.py $(wildcard cython_ext/*)
 # The tests start hundreds of Pythons, which would each compile what they import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install test lint hosts benchmark models
+.PHONY: demo install test lint hosts benchmark models site
 
 demo: install
 	$(BIN)/waterprint demo
@@ -27,6 +27,11 @@ lint: .venv/.lint
 	rm -rf build/imports && mkdir -p build/imports && cp -r waterprint build/imports
 	cp -r plugin postproc build/imports/waterprint
 	cd build/imports && ../../$(BIN)/lint-imports --no-cache --config ../../pyproject.toml
+
+site: .venv/.site
+	rm -rf build/pages && mkdir -p build/pages
+	cp -r *.md LICENSE CITATION.cff docs docs/site/* build/pages
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env build/pages build/site
 
 benchmark: .venv/.benchmark hosts .hosts/dadapy/bin/.installed
 	$(BIN)/python -m pip install --quiet --no-deps $(PIP_FLAGS) dynsight  # its other parts need PyTorch
@@ -48,7 +53,7 @@ hosts: .hosts/lammps/bin/lmp .hosts/plumed-2.10/bin/plumed
 	touch $@
 
 # An extra's packages, without building the kernels again.
-.venv/.test .venv/.lint .venv/.benchmark: .venv/.%: .venv/.installed
+.venv/.test .venv/.lint .venv/.site .venv/.benchmark: .venv/.%: .venv/.installed
 	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) "waterprint[$*]"
 	touch $@
 

@@ -81,7 +81,7 @@ cdef inline bint add_bond(Corner* corner, Site other, int* shared) noexcept nogi
 cdef inline bint add_face(Shell* shell, const Site* face, int size) noexcept nogil:
     """Whether each corner can still come to have three bonds, with one face between any two."""
     cdef int k, place, shared, before
-    cdef const Corner* corner
+    cdef Corner* corner
     for k in range(size):
         place = 0
         while place < shell.count and shell.corners[place].site != face[k]:

@@ -14,11 +14,33 @@ from waterprint.descriptors.registry import built_in
 from waterprint.store.plan import keywords
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIALS = sorted((ROOT / "docs/tutorials").glob("*.md"))
+# What shortens each tutorial.
+SHORTER = {
+    "order-parameter": {
+        "--molecules 512 --equilibration 8 --duration 20": "--molecules 125 --equilibration 1 --duration 3",
+        "2000": "100",
+    },
+    "supercooled": {
+        "--molecules 216": "--molecules 64",
+        "--equilibration 30 --duration 70": "--equilibration 0.5 --duration 1.5",
+        "--stride 5": "",
+    },
+    "ice-growth": {"run 2000\n": "run 300\n", "run 20000": "run 800"},
+    "solute": {"step(5000)": "step(100)", "step(50000)": "step(1000)"},
+}
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def run_code(language, code, folder):
+    program = ["sh", "-ec"] if language == "sh" else [sys.executable, "-c"]
+    environment = os.environ | {"PATH": f"{sys.prefix}/bin{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run([*program, code], cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize(
@@ -33,16 +55,18 @@ def blocks(page, language):
 def test_examples_run(page, language, small_run, tmp_path):
     """Blocks marked console or py need a cluster, a long run or the reader's own files."""
     shutil.copy(small_run, tmp_path / "run.h5md")
-    program = ["sh", "-ec"] if language == "sh" else [sys.executable, "-c"]
-    environment = os.environ | {"PATH": f"{sys.prefix}/bin{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run(
-        [*program, "\n".join(blocks(page, language))],
-        cwd=tmp_path,
-        env=environment,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
+    run_code(language, "\n".join(blocks(page, language)), tmp_path)
+
+
+@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.stem)
+def test_a_shortened_tutorial_runs(page, tmp_path):
+    text = page.read_text()
+    for whole, short in SHORTER[page.stem].items():
+        assert whole in text
+        text = text.replace(whole, short)
+    for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        run_code(language, code, tmp_path)
+    assert list(tmp_path.glob("**/*.html"))
 
 
 @pytest.mark.parametrize(
@@ -57,7 +81,7 @@ def test_tables_list_everything(page, names):
     assert set(names) <= set(re.findall(r"`([\w-]+)`", " ".join(first_cells)))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES + TUTORIALS, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page
