@@ -1,6 +1,6 @@
 """Builds each file of cython_ext/ into a module of waterprint._kernels.
 
-WATERPRINT_BUILD=checked turns bounds checks on; WATERPRINT_BUILD=portable leaves the AVX2 and AVX-512 code out.
+WATERPRINT_BUILD=checked turns bounds checks on; WATERPRINT_BUILD=portable leaves the AVX code out.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""One source for four doubles, eight floats or sixteen. An argument named `kind` only chooses the type.
+"""One source for 4 or 8 doubles, and 8 or 16 floats. An argument named `kind` only chooses the type.
 
 A function declared `cdef widened` is compiled for AVX-512, and may be called only if `has_wide_lanes()`.
 """
@@ -8,17 +8,22 @@ from singles cimport float8
 
 cdef extern from "singles.h" nogil:
     ctypedef void widened "WIDENED void"
-    ctypedef long double float16  # to Cython, any number that differs from the other two
+    # To Cython, any numbers that differ from the others.
+    ctypedef long double float16
+    ctypedef long long double8
 
     bint has_wide_lanes()
     float8 spread8(float value)
     float16 spread16(float value)
+    double8 spread_doubles8(double value)
+    double8 load_doubles8(const double* address)
     float8 narrowed8(const double* address)
     float16 narrowed16(const double* address)
 
 
 ctypedef fused lanes:
     double4
+    double8
     float8
     float16
 
@@ -26,15 +31,17 @@ ctypedef fused lanes:
 cdef inline int lane_count(const lanes* kind) noexcept nogil:
     if lanes is double4:
         return 4
-    elif lanes is float8:
-        return 8
-    else:
+    elif lanes is float16:
         return 16
+    else:
+        return 8
 
 
 cdef inline lanes spread(double value, const lanes* kind) noexcept nogil:
     if lanes is double4:
         return splat4(value)
+    elif lanes is double8:
+        return spread_doubles8(value)
     elif lanes is float8:
         return spread8(<float> value)
     else:
@@ -44,6 +51,8 @@ cdef inline lanes spread(double value, const lanes* kind) noexcept nogil:
 cdef inline lanes from_doubles(const double* address, const lanes* kind) noexcept nogil:
     if lanes is double4:
         return load4(address)
+    elif lanes is double8:
+        return load_doubles8(address)
     elif lanes is float8:
         return narrowed8(address)
     else:
@@ -51,7 +60,7 @@ cdef inline lanes from_doubles(const double* address, const lanes* kind) noexcep
 
 
 cdef inline double number_at(const lanes* row, Py_ssize_t place) noexcept nogil:
-    if lanes is double4:
+    if lanes is double4 or lanes is double8:
         return (<const double*> row)[place]
     else:
         return (<const float*> row)[place]

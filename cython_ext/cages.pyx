@@ -109,7 +109,7 @@ cdef inline void keep(Search* search, const Site* sites, int count, int kind) no
     append(&search.kinds, entry, 2)
 
 
-cdef void grow(Search* search, const Shell* shell, int seed, Site seed_site) noexcept nogil:
+cdef void grow(Search* search, Shell* shell, int seed, Site seed_site) noexcept nogil:
     """Try each face that can close an open bond, at a corner that leaves little choice if there is one."""
     cdef const Rings* rings = &search.rings
     cdef const Corner* corner = NULL
@@ -184,7 +184,8 @@ cdef inline int caps_over(const Rings* rings, const Site* base, int parity, Site
             face = sides[side][counts[side]]
             if face_along(rings, rings.passes[k], corner, base[(2 * side + parity + 1) % 6], face) == 6:
                 counts[side] += (
-                    face[2] == base[(2 * side + parity + 2) % 6] and face[5] != base[(2 * side + parity + 5) % 6]
+                    face[2] == base[(2 * side + parity + 2) % 6]
+                    and face[5] != base[(2 * side + parity + 5) % 6]
                     and counts[side] < MOST_CAPS - 1
                 )
         if not counts[side]:
@@ -192,7 +193,8 @@ cdef inline int caps_over(const Rings* rings, const Site* base, int parity, Site
     for a in range(counts[0]):
         for b in range(counts[1]):
             for c in range(counts[2] if sides[0][a][3] == sides[1][b][5] else 0):
-                if sides[1][b][3] == sides[2][c][5] and sides[2][c][3] == sides[0][a][5] and count < MOST_CAPS:
+                if (sides[1][b][3] == sides[2][c][5] and sides[2][c][3] == sides[0][a][5]
+                        and count < MOST_CAPS):
                     face = caps + 6 * count
                     face[0], face[1], face[2] = sides[0][a][5], sides[0][a][4], sides[1][b][5]
                     face[3], face[4], face[5] = sides[1][b][4], sides[2][c][5], sides[2][c][4]

@@ -39,7 +39,7 @@ cdef struct Walk:
     int eights
     Corner corners[MOST_CORNERS]
     int count
-    unsigned char corner_at[SITE_NUMBERS][SITE_NUMBERS]  # from 1, for two sites that follow each other; else 0
+    unsigned char corner_at[SITE_NUMBERS][SITE_NUMBERS]  # from 1, for two sites in a row; else 0
 
 
 cdef inline Vector site_of(const Found* found, int site) noexcept nogil:

@@ -4,7 +4,9 @@ import numpy as np
 from libc.stdint cimport int64_t, uint64_t
 
 
-def id_sets(const Py_ssize_t[::1] offsets, const int[::1] rows, const int[::1] centres, const int64_t[::1] ids):
+def id_sets(
+    const Py_ssize_t[::1] offsets, const int[::1] rows, const int[::1] centres, const int64_t[::1] ids
+):
     """A row of ids for each centre, filled up with -1. A centre's own images are left out."""
     cdef int64_t[:, ::1] sets = np.full((centres.shape[0], np.diff(offsets).max(initial=1)), -1, np.int64)
     cdef Py_ssize_t k, pair

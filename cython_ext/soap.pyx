@@ -4,15 +4,15 @@ from waterprint._kernels.memory import aligned_zeros
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
-from any_lanes cimport float16, has_wide_lanes, lane_count, lanes, number_at, spread, widened
+from any_lanes cimport double8, float16, has_wide_lanes, lane_count, lanes, number_at, spread, widened
 from gradient cimport Gradient, add_pair, begin_centre, gradient_of
 from harmonics cimport harmonic_gradients, prepare_harmonics, solid_harmonics
 from lanes cimport double4, load4, splat4, sum4, vectorised
 from search cimport Found, cells_of, end_searches, start_search
 from singles cimport float8
 from spectrum cimport (
-    BATCH, DOUBLE_WIDTH, PADDING, SINGLE_WIDTH, SPARE_ROWS, Product, Work, first_row, hermite_weights,
-    interpolate, multiply, spectrum_at,
+    BATCH, PADDING, SPARE_ROWS, WIDEST_TILE, Product, Work, first_row, hermite_weights, interpolate,
+    multiply, spectrum_at,
 )
 
 WIDE = has_wide_lanes()  # a test turns it off
@@ -194,6 +194,10 @@ cdef vectorised in_double(Work* work, const Task* task, Found* found) noexcept n
     perform(work, task, found, <double4*> work.spectrum)
 
 
+cdef widened in_wide_double(Work* work, const Task* task, Found* found) noexcept nogil:
+    perform(work, task, found, <double8*> work.spectrum)
+
+
 cdef vectorised in_single(Work* work, const Task* task, Found* found) noexcept nogil:
     perform(work, task, found, <float8*> work.spectrum)
 
@@ -214,9 +218,10 @@ cdef class Expansion:
         self.table = table = basis.table
         cdef Work* work = &self.work
         cdef int count = len(grids), species, n_max = basis.n_max
-        work.table, work.spacing, work.cutoff = <void*> <size_t> table.ctypes.data, basis.spacing, basis.cutoff
+        work.table = <void*> <size_t> table.ctypes.data
+        work.spacing, work.cutoff = basis.spacing, basis.cutoff
         work.degrees, work.functions = basis.l_max + 1, table.shape[2]
-        work.width = n_max + -basis.n_max % (DOUBLE_WIDTH if table.itemsize == 8 else SINGLE_WIDTH)
+        work.width = n_max + WIDEST_TILE  # at most
         work.n_max, work.species_count = n_max, count
         work.rows = work.degrees * (work.degrees + SPARE_ROWS)
         work.features = work.degrees * (count * n_max) * (count * n_max + 1) // 2
@@ -243,9 +248,11 @@ cdef class Expansion:
 
     cdef run(self, const Task* task):
         cdef Found[2] found = [start_search(), start_search()]
-        cdef bint is_double = self.table.itemsize == 8, is_wide = WIDE
+        cdef bint is_double = self.table.itemsize == 8, is_wide = WIDE and task.gradient == NULL
         with nogil:
-            if is_double:
+            if is_double and is_wide:
+                in_wide_double(&self.work, task, found)
+            elif is_double:
                 in_double(&self.work, task, found)
             elif is_wide:
                 in_wide_single(&self.work, task, found)

@@ -6,14 +6,14 @@ never enters the sums, and single precision holds 10⁻⁶ of a spectrum's norm.
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
-from any_lanes cimport float16, lane_count, lanes, number_at, shifted, spread
+from any_lanes cimport lane_count, lanes, number_at, shifted, spread
 from harmonics cimport Harmonics, solid_harmonics
 from lanes cimport double4
 from search cimport Cells, Found, gather, wrap
+from singles cimport float8
 
 cdef enum:
-    DOUBLE_WIDTH = 12  # radial functions in a tile
-    SINGLE_WIDTH = 16
+    WIDEST_TILE = 16  # radial functions
     SPARE_ROWS = 6  # after each degree, for its last tile's overshoot
     BATCH = 32  # neighbours at a time, to stay in the first-level cache
     PADDING = 64  # numbers after a spectrum, which cover what its last row overshoots
@@ -42,7 +42,14 @@ cdef struct Work:
 
 
 cdef inline int tile_columns(const lanes* kind) noexcept nogil:
-    return (<int> DOUBLE_WIDTH if lanes is double4 else <int> SINGLE_WIDTH) // lane_count(kind)
+    return 3 if lanes is double4 else 2 if lanes is float8 else 1
+
+
+cdef inline int fit_width(Work* work, const lanes* kind) noexcept nogil:
+    """Pad the rows of coefficients to whole tiles. Returns their length in lanes."""
+    cdef int tile = tile_columns(kind) * lane_count(kind)
+    work.width = (work.n_max + tile - 1) // tile * tile
+    return work.width // lane_count(kind)
 
 
 cdef struct Product:
@@ -83,7 +90,9 @@ cdef inline void multiply(
     while row < shape.rows:
         column = 0
         while column < shape.width:
-            add_tile(shape, out + row * shape.width + column, shifted(a, row * shape.a_row), b + column, fresh)
+            add_tile(
+                shape, out + row * shape.width + column, shifted(a, row * shape.a_row), b + column, fresh
+            )
             column += tile_columns(out)
         row += shape.tile_rows
 
@@ -126,7 +135,7 @@ cdef inline void expand(Work* work, int width, const Found* near, lanes* coeffic
     cdef lanes* radial = <lanes*> work.radial
     cdef int stride = BATCH // lane_count(angular), first, count, knot, j, l
     cdef int size = work.functions // lane_count(radial)
-    cdef int tile_rows = 3 if lanes is double4 else 7 if lanes is float16 else 5
+    cdef int tile_rows = 3 if lanes is double4 else 5 if lanes is float8 else 7
     for first from 0 <= first < max(near.count, 1) by BATCH:
         count = min(<int> BATCH, near.count - first)
         for j in range(count):
@@ -182,7 +191,7 @@ cdef inline void spectrum_of(Work* work, int width, const Found* found, lanes* o
 cdef inline bint spectrum_at(Work* work, const double* position, Found* found, lanes* out) noexcept nogil:
     """Returns whether the searches succeeded."""
     cdef double point[3]
-    cdef int species, width = work.width // lane_count(out)
+    cdef int species, width = fit_width(work, out)
     memcpy(point, position, sizeof(point))
     wrap(&work.species[0].lattice, point)
     for species in range(work.species_count):

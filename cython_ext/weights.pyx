@@ -59,7 +59,7 @@ cdef vectorised list_nearest(
 
 
 def nearest_rows(float[:, ::1] products, const float[::1] norms, const Py_ssize_t[::1] rows, int count):
-    """The `count` nearest of each of `rows`, in no order, from its products with all, which are overwritten."""
+    """The `count` nearest of each of `rows`, in no order, from its products with all. Overwrites those."""
     cdef Py_ssize_t[:, ::1] out = np.empty((rows.shape[0], count), np.intp)
     cdef vector[pair[float, int]] near = vector[pair[float, int]](norms.shape[0] + 1)
     assert 0 < count <= min(<int> MOST_NEIGHBOURS, norms.shape[0] - 1)

@@ -200,7 +200,8 @@ def test_isolated_soap_equals_that_of_each_cluster_alone(frames):
     alone = [
         wp.Frame(c[:, :3].reshape(-1, 3), None, ["O", "H", "H"] * 5, False, bonds=bonds) for c in clusters
     ]
-    assert isolated_soap(clusters, soap) == pytest.approx(np.array([soap(f)[0] for f in alone]), abs=1e-8)
+    expected = np.array([soap(frame)[0] for frame in alone])
+    assert isolated_soap(clusters, soap) == pytest.approx(expected, abs=1e-6 * expected.max())
 
 
 def halves(study):

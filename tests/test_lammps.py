@@ -22,13 +22,14 @@ def assert_recomputes(path):
             for name, values in wp.describe(
                 bare, stored.names, rows=stored.rows, **vars(stored.settings)
             ).items():
-                np.testing.assert_allclose(stored[name][index], values, 2e-7, 1e-9, err_msg=name)
+                rounding = 3e-7 if name == "d_ice" else 1e-9  # SOAP is summed in single precision
+                np.testing.assert_allclose(stored[name][index], values, 2e-7, rounding, err_msg=name)
                 summary = {"ice": np.isin(values, (1, 2)).mean(), "ice_cluster": values.max()}.get(name)
                 expected = np.nanmean(values) if summary is None else summary
                 assert stored.mean(name)[index] == pytest.approx(expected, 1e-6), name
             if stored.soap:
                 vectors = stored.soap.settings(bare, stored.rows[stored.soap.columns[index]])
-                np.testing.assert_allclose(stored.soap.vectors[index], vectors, 2e-7, 1e-9)
+                np.testing.assert_allclose(stored.soap.vectors[index], vectors, atol=1e-6 * vectors.max())
 
 
 def contents(path):
@@ -227,9 +228,9 @@ def test_an_error_in_python_on_one_rank_stops_all(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("""
 import os
 if os.environ.get("PMI_RANK") == "1":
-    import waterprint.store.record
-    real, calls = waterprint.store.record.Evaluation, [1, 1, 0]
-    waterprint.store.record.Evaluation = lambda *arguments: 1 / calls.pop(0) and real(*arguments)
+    from waterprint.descriptors import sharing
+    real, calls = sharing.Evaluation, [1, 1, 0]
+    sharing.Evaluation = lambda *arguments: 1 / calls.pop(0) and real(*arguments)
 """)
     error = run(tmp_path, f"{MW}{FIX}\nrun 100", fails=True, ranks=2, env={"PYTHONPATH": str(tmp_path)})
     assert "ZeroDivisionError in Python" in error

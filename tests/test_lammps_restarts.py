@@ -195,9 +195,35 @@ def test_kills_at_random_moments_lose_nothing(tmp_path):
         assert_recomputes(name)
 
 
-def test_running_out_of_room_stops_the_run_and_leaves_the_file_readable(tmp_path):
+def test_kills_lose_no_frame_that_the_background_has_finished(tmp_path):
+    """LAMMPS hands over a frame only once the one before it is stored."""
+    random, path, told = np.random.default_rng(0), tmp_path / "run.h5md", tmp_path / "told.txt"
+    fixes = (
+        'fix wp all waterprint 2 file run.h5md background yes\nfix told all print 2 "$(step)" file told.txt'
+    )
+    for _ in range(KILLS):
+        told.unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
+        with start(tmp_path, f"{MW}{fixes} screen no\nrun 1000000") as process:
+            try:
+                wait_for(lambda: told.exists() and told.read_text().count("\n") > 4)
+                time.sleep(random.uniform(0, 0.05))
+            finally:
+                process.kill()
+        handed_over = int(told.read_text().split("\n")[-2])
+        with wp.open(path, verify=True) as stored:
+            assert stored.steps.tolist() == list(range(0, 2 * len(stored), 2))
+            assert stored.steps[-1] >= handed_over - 2
+    assert_recomputes(path)
+
+
+@pytest.mark.parametrize("has_fallocate", [True, False])
+def test_running_out_of_room_stops_the_run_and_leaves_the_file_readable(tmp_path, has_fallocate):
+    (tmp_path / "sitecustomize.py").write_text("" if has_fallocate else "import os\ndel os.posix_fallocate")
     ignore = partial(signal.signal, signal.SIGXFSZ, signal.SIG_IGN)
-    with start(tmp_path, f"{MW}{FIX}\nrun 50000", preexec_fn=ignore) as process:
+    with start(
+        tmp_path, f"{MW}{FIX}\nrun 50000", preexec_fn=ignore, env={"PYTHONPATH": str(tmp_path)}
+    ) as process:
         wait_for((tmp_path / "run.h5md").exists)
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1_200_000, 1_200_000))
         error = process.communicate(timeout=120)[0]

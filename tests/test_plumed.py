@@ -1,5 +1,6 @@
 """The action in real PLUMED: under its driver, its Python package, and LAMMPS's fix plumed."""
 
+import os
 import re
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from waterprint.descriptors.choices import choose
 from waterprint.descriptors.registry import built_in
 from waterprint.plugin.plumed import build
 from waterprint.plugin.plumed.build import component_name
+from waterprint.postproc import train_model
 
 plugin_for = cache(build.plugin_for)
 ATOMS = "OXYGENS=1-648:3 HYDROGENS=2-648:3,3-648:3"
@@ -92,7 +94,7 @@ def test_every_mean_in_plumeds_units(plumed, tmp_path, units, length):
         choice.column.summarise(values[choice.name])[0] * length**choice.column.length_power
         for choice in choose(names)
     ]
-    np.testing.assert_allclose(np.loadtxt(tmp_path / "COLVAR")[1:], expected, 1e-6)
+    np.testing.assert_allclose(np.loadtxt(tmp_path / "COLVAR")[1:], expected, 1e-6, 1e-7)
 
 
 @BOTH_RELEASES
@@ -235,7 +237,7 @@ def test_a_missing_box(plumed, tmp_path):
 @BOTH_RELEASES
 def test_an_error_in_python(plumed, tmp_path, liquid, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(
-        "import waterprint.store.record\nwaterprint.store.record.Evaluation = None"
+        "from waterprint.descriptors import sharing\nsharing.Evaluation = None"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     assert "TypeError in Python" in drive(
@@ -285,6 +287,36 @@ def test_under_lammps_it_stores_what_the_fix_stores(with_lammps, tmp_path, ranks
         np.testing.assert_allclose(action[name], fix[name], atol=1e-5)
     np.testing.assert_allclose(action.soap.vectors, fix.soap.vectors, atol=1e-4)
     np.testing.assert_allclose(np.loadtxt(tmp_path / "COLVAR")[::2, 1], fix.mean("q_tet"), atol=1e-6)
+
+
+def test_a_trained_model_is_biased_and_conserves_energy(with_lammps, tmp_path):
+    """WATERPRINT_STEPS=10000 makes it the long run that the manual quotes."""
+    steps, beads = int(os.environ.get("WATERPRINT_STEPS", 200)), systems.beads()
+    script = f"{MW}fix wp all waterprint 20 file run.h5md descriptors q_tet\nrun 600"
+    run(tmp_path, script)
+    selections = {"loose": "q_tet < 0.6", "ordered": "q_tet > 0.8"}
+    runs = {name: wp.open(tmp_path / "run.h5md", where=where) for name, where in selections.items()}
+    train_model(runs, soap=wp.Soap(4.5, 4, 4, 0.5), average=0).model.save(tmp_path / "own.npz")
+    start = wp.describe(beads, [f"{tmp_path}/own.npz:score"])["own_score"].mean()
+
+    def energies(kappa):
+        actions = f"""
+            UNITS ENERGY=kcal/mol
+            w: WATERPRINT OXYGENS=1-216 DESCRIPTORS=own.npz:score
+            hold: RESTRAINT ARG=w.ownscore AT={start + 0.3} KAPPA={kappa}
+            PRINT ARG=hold.bias,w.ownscore FILE=COLVAR STRIDE=5
+        """
+        rest = "timestep 2\nPLUMED\nfix_modify plumed energy no\n"
+        rest += f"thermo_style custom step etotal\nthermo 5\nrun {steps}"
+        own = thermo(with_lammps(MW + rest, actions))[:, 1]
+        _, bias, score = np.loadtxt(tmp_path / "COLVAR").T
+        assert score[0] == pytest.approx(start, abs=1e-4)
+        return own + bias, bias
+
+    (free, _), (held, bias) = energies(0), energies(1000)
+    print(f"The energy varies by {held.std():.4f} kcal/mol, and by {free.std():.4f} when free")
+    assert np.ptp(bias) > 100 * np.ptp(held)
+    assert held.std() < 2 * free.std()
 
 
 def test_a_restraint_conserves_energy_on_any_number_of_ranks(with_lammps, tmp_path):

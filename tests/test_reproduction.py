@@ -63,7 +63,7 @@ def test_every_figure_of_both_papers_has_a_claim(done):
     assert figures[0] >= set(map(str, range(2, 8)))
     assert figures[1] == set(map(str, range(8, 21)))
     assert not claims["waterprint"].str.contains(r"\bnan\b").any()
-    assert (done / "reproduction.html").read_text().count("data:image/png") == 8 + 9
+    assert (done / "reproduction.html").read_text().count("data:image/png") == 8 + 12
 
 
 def test_a_claim_holds_the_studys_value(done):

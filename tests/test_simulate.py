@@ -8,9 +8,11 @@ import subprocess
 import sys
 import time
 
+import ase.io
 import numpy as np
 import pandas as pd
 import pytest
+import systems
 from scipy.special import erfc
 
 import waterprint as wp
@@ -258,3 +260,16 @@ def test_coexistence_gives_no_melting_point_once_a_phase_is_gone(tmp_path):
     with pytest.raises(wp.WaterprintError, match="ice_melted_so_start_colder"):
         run(tmp_path, system="coexistence", model="mw", molecules=864, temperature=380, duration=2)
     assert not (tmp_path / "run.csv").exists()
+
+
+@pytest.mark.parametrize("model", ["mw", "spce"])
+def test_a_run_starts_from_any_structure(tmp_path, model):
+    hydrate = systems.replicated(systems.lattice("sI"), (2, 1, 1))
+    ase.io.write(
+        tmp_path / "sI.xyz", ase.Atoms(hydrate.elements, hydrate.positions, cell=hydrate.cell, pbc=True)
+    )
+    start = {"structure": tmp_path / "sI.xyz", "molecules": None, "temperature": 150}
+    last = run(tmp_path / "run", model=model, system="ice", **start)[-1]
+    assert len(last.water) % 92 == 0
+    cages = wp.cages(last, hb_angle=60)  # a bond may be bent in any one frame
+    assert cages.counts == {"512": len(last.water) // 23, "51262": 3 * len(last.water) // 23}

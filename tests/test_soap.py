@@ -36,6 +36,16 @@ def test_other_settings_match_dscribe(liquid, settings):
     assert_close(wp.Soap(**settings)(liquid, rows=range(20)), theirs)
 
 
+@pytest.mark.parametrize("n_max", [4, 10, 13])
+def test_a_processor_without_avx512_gives_the_same(liquid, monkeypatch, n_max):
+    soap = wp.Soap(r_cut=6.0, n_max=n_max)
+    vectors, values = soap(liquid), wp.describe(liquid, ["d_ice", "d_ice_smooth"], soap=soap)
+    monkeypatch.setattr("waterprint._kernels.soap.WIDE", False)
+    assert_close(soap(liquid), vectors)
+    for name, tolerance in ("d_ice", 1e-6), ("d_ice_smooth", 1e-12):
+        np.testing.assert_allclose(wp.describe(liquid, [name], soap=soap)[name], values[name], atol=tolerance)
+
+
 def test_the_whole_molecule():
     frame = systems.skewed()
     oxygen, one, other = references.dscribe_soap(frame, slice(None)).reshape(-1, 3, 1470).transpose(1, 0, 2)

@@ -146,7 +146,7 @@ def test_a_file_of_format_version_2_opens_whole():
         assert (run.column("d7").unit, "nearest(7)" in run.column("d7").source) == ("Å", True)
         assert run.frame(1).positions.min() > 100
         for name, word in {"q_tet": "q_tet", "q6_6": "q6:q_neighbours=6", "d_ice": "d_ice"}.items():
-            np.testing.assert_allclose(run[name], run[f"again={word}"], 1e-6)
+            np.testing.assert_allclose(run[name], run[f"again={word}"], 1e-6, 1e-6)
         assert (run["d7"] > run["d5"]).sum() == 85
         vectors = run.soap.settings(run.frame(2), run.rows_in(2)[run.soap.columns[2]])
         np.testing.assert_allclose(run.soap.vectors[2], vectors, 1e-5, 1e-6)

@@ -114,7 +114,7 @@ def test_solutes_and_selections(tmp_path, liquid):
     np.testing.assert_allclose(found.coordination["OO"].value, around.cumsum() / len(chosen))
     sodium = brute_counts(frame, (np.array([0]), np.array([0])), (chosen, chosen), edges)
     np.testing.assert_allclose(found.coordination["Na_O"].value, sodium.cumsum())
-    assert "d5 > 3.4" in " ".join(found.notes)
+    assert "d5 > 3.4" in " ".join(found.page.notes)
 
 
 def test_memory_does_not_grow_with_the_frames(tmp_path):
@@ -135,7 +135,7 @@ def test_the_command_and_a_notebook(small_run, tmp_path, command):
     assert list(table)[:4] == ["r", "g_OO", "g_OH", "g_HH"]
     found = run_structure(wp.open(small_run, frames=slice(10, None, 2)), parallel=HERE)
     pd.testing.assert_frame_equal(table, found.tables["rdf"])
-    assert (found.frames, list(found.figures)) == (16, ["rdf", "coordination", "sq", "angles"])
+    assert (found.frames, list(found.figures)) == (16, ["rdf", "coordination", "sq", "angles", "rings"])
     assert all((tmp_path / f"out/{stem}.pdf").exists() for stem in found.figures)
     assert "Structure factor" in found._repr_html_()
     assert "r_max must be" in command("structure", small_run, "--r-max", 1e6, fails=True)

@@ -171,7 +171,7 @@ def test_kept_diagrams_never_stand_in_for_others(runs, tmp_path, computed):
 def test_files_of_format_1_are_read(tmp_path):
     square = Cloud(np.array([[0.0, 0, 0], [3, 0, 0], [3, 4, 0], [0, 4, 0]]), OPEN_SPACE, np.nan)
     with open_archive(Path(shutil.copy(systems.DATA / "diagrams-format-1.diagrams", tmp_path))) as archive:
-        assert archive.find(key_of(square, 8.0))[1].tolist() == [[4, 5]]
+        assert archive.find(key_of(square, 8.0, "rips"))[1].tolist() == [[4, 5]]
     series = ImageSeries.load(systems.DATA / "diagrams-format-1.npz")
     assert series.settings == TopologySettings(pixels=5)
     np.testing.assert_allclose(series.mean(1), l1npi([[4, 5]], 1, series.settings), atol=1e-7)
@@ -217,10 +217,10 @@ def test_a_low_threshold_and_a_narrow_window_are_told(runs):
 
 def test_independent_runs_of_one_model_score_at_chance(images):
     comparison = compare_runs([images["a"], images["b"]])
-    assert len(comparison.scores) == 8
+    assert len(comparison.scores) == 9
     misses = {label: abs(score.accuracy - 0.5) / score.error for label, score in comparison.scores.items()}
     assert misses["L1NPI, degree 1"] <= 1
-    # Another processor gives other runs, and among eight 95% intervals one may miss narrowly.
+    # Another processor gives other runs, and among nine 95% intervals one may miss narrowly.
     assert max(misses.values()) < 1.5
     assert max(score.error for score in comparison.scores.values()) < 0.5
 

@@ -1,4 +1,4 @@
-"""Sphinx's settings. `make site` lays the pages out as in the repository, so that their links hold in both."""
+"""Sphinx's settings. `make site` lays the pages out as in the repository, so that their links hold."""
 
 project = html_title = "Waterprint"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]

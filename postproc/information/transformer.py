@@ -57,7 +57,7 @@ class ImbalanceWeighter(TransformerMixin, BaseEstimator):
 
     Attributes
     ----------
-    weights_ : (n_features_in_,) array
+    weights_ : (d,) array
         After `fit`.
 
     Examples

@@ -84,7 +84,7 @@ def run_structure(
     """Compute a run's g(r), structure factor, O–O–O angles, rings and cages, with their errors.
 
     g(r) counts every periodic image, leaves out pairs inside one molecule, and is normalised with each
-    frame's own volume. S(q) = |Σ exp(i q·r)|² / N over the oxygens, on the cell's own wave vectors. The
+    frame's own volume. S(q) = ``|Σ exp(i q·r)|² / N`` over the oxygens, on the cell's own wave vectors. The
     angles are those between each oxygen's four nearest, as in `q_tet`.
 
     Parameters

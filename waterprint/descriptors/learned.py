@@ -49,7 +49,7 @@ def _classified(env: Environment, model: Model) -> tuple[Floats, Floats]:
 
         def project(part: slice) -> None:
             rows = order[part]
-            vectors = spectra.vectors(around, rows, in_threads=False, is_rough=True)
+            vectors = spectra.vectors(around, rows, in_threads=False)
             points[rows] = vectors @ model.axes / np.sqrt(np.vecdot(vectors, vectors))[:, None]
 
         map_slices(partial(_in_pieces, project), count, 32)

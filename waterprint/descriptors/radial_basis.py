@@ -29,13 +29,12 @@ class RadialBasis:
 
 
 @lru_cache(maxsize=16)
-def radial_basis(
-    r_cut: float, n_max: int, l_max: int, sigma: float, fade: float = 0.0, is_rough: bool = False
-) -> RadialBasis:
+def radial_basis(r_cut: float, n_max: int, l_max: int, sigma: float, fade: float = 0.0) -> RadialBasis:
     """What an atom at distance r adds to coefficient (n, l), apart from its solid harmonic.
 
     With `fade`, atoms fade out over that width, centred on the edge of DScribe's sphere. That form has
-    gradients, so its table is in double precision unless it `is_rough`. The sharp form's is in single.
+    gradients, and feeds models that magnify rounding, so its table is in double precision. The sharp form's
+    is in single.
     """
     exponents, mixing = _orbitals(r_cut, n_max, l_max)
     edge = r_cut + PADDING_IN_SIGMAS * sigma
@@ -58,7 +57,7 @@ def radial_basis(
         weight, weight_slope = left**2 * (3 - 2 * left), -6 * left * (1 - left) / fade
         values, slopes = values * weight, slopes * weight + values * weight_slope
 
-    precision, count = np.dtype(float if fade and not is_rough else np.float32), (l_max + 1) * n_max
+    precision, count = np.dtype(float if fade else np.float32), (l_max + 1) * n_max
     table = aligned_zeros((len(r), 2, count + -count % (CACHE_LINE // precision.itemsize)), precision)
     table[:, 0, :count], table[:, 1, :count] = np.hstack(values), np.hstack(slopes * spacing)
     return RadialBasis(table, spacing, cutoff, n_max, l_max)

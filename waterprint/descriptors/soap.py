@@ -60,8 +60,8 @@ class Soap:
             if one != other or k >= n
         ]
 
-    def basis(self, fade: float = 0.0, is_rough: bool = False) -> RadialBasis:
-        return radial_basis(self.r_cut, self.n_max, self.l_max, self.sigma, fade, is_rough)
+    def basis(self, fade: float = 0.0) -> RadialBasis:
+        return radial_basis(self.r_cut, self.n_max, self.l_max, self.sigma, fade)
 
 
 @dataclass(frozen=True)
@@ -72,14 +72,12 @@ class Spectra:
     fade: float = 0.0
     oxygens_only: bool = False
 
-    def expansion(self, around: Surroundings, is_rough: bool = False) -> Expansion:
-        """For one thread. A rough one works in single precision, and has no gradients."""
+    def expansion(self, around: Surroundings) -> Expansion:
+        """For one thread."""
         grids = [around.oxygen_grid] if self.oxygens_only else around.species_grids
-        return Expansion(self.soap.basis(self.fade, is_rough), grids)
+        return Expansion(self.soap.basis(self.fade), grids)
 
-    def vectors(
-        self, around: Surroundings, rows: Indices, in_threads: bool = True, is_rough: bool = False
-    ) -> Floats:
+    def vectors(self, around: Surroundings, rows: Indices, in_threads: bool = True) -> Floats:
         frame, centres = around.frame, around.oxygens[rows][:, None]
         whole = np.ones(len(rows), bool)
         if self.soap.centres != "O":
@@ -91,13 +89,13 @@ class Spectra:
             centres[whole, 1:] += frame.hydrogens.vectors.take(np.add.outer(first[whole], (0, 1)), axis=0)
         out, own = (
             np.empty((len(rows), self.soap.size(frame.water.beads or self.oxygens_only))),
-            self.expansion(around, is_rough),
+            self.expansion(around),
         )
 
         def fill(part: slice) -> None:
             points = centres[part].reshape(-1, 1, 3) if self.soap.centres == "atoms" else centres[part]
             if len(points):
-                expansion = self.expansion(around, is_rough) if part.start else own
+                expansion = self.expansion(around) if part.start else own
                 expansion.spectra(points, out[part].reshape(len(points), -1))
 
         map_slices(fill, len(rows), 32 if in_threads else len(rows) + 1)

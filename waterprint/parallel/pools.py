@@ -5,7 +5,7 @@ import pickle
 import signal
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from threading import Thread
 from time import sleep
@@ -76,16 +76,17 @@ def _start_worker(parent: int, function: bytes) -> None:
     Thread(target=watch, daemon=True).start()
 
 
-def _call_pickled(function: bytes, batch: bytes) -> bytes:
+def _call_pickled(plugin: str, batch: bytes) -> bytes:
+    from distributed import get_worker
     from distributed.protocol.pickle import dumps
 
-    return dumps(pickle.loads(function)(pickle.loads(batch)))
+    return dumps(pickle.loads(get_worker().plugins[plugin].function)(pickle.loads(batch)))
 
 
 @contextmanager
 def dask_pool(scheduler: Any, function: Callable[[Any], Any]) -> Iterator[Pool]:
     try:
-        from distributed import Client, KilledWorker
+        from distributed import Client, KilledWorker, WorkerPlugin
         from distributed.comm import resolve_address
         from distributed.protocol.pickle import dumps
     except ImportError:
@@ -103,16 +104,21 @@ def dask_pool(scheduler: Any, function: Callable[[Any], Any]) -> Iterator[Pool]:
 
     def submit(batch: Any) -> Task:
         # As plain bytes, which neither the scheduler nor the worker spends time looking into.
-        future = client.submit(_call_pickled, kept, dumps(batch), key=f"waterprint-{uuid4().hex}")
+        future = client.submit(_call_pickled, name, dumps(batch), key=f"waterprint-{uuid4().hex}")
         return lambda: pickle.loads(future.result())
 
+    # A plugin reaches every worker once, those that join later too.
+    name, plugin = f"waterprint-{uuid4().hex}", WorkerPlugin()
+    plugin.function = dumps(function)
+    client.register_plugin(plugin, name)
     try:
-        kept = client.submit(bytes, dumps(function), key=f"waterprint-{uuid4().hex}")
         yield Pool(submit, lambda: DASK_BATCHES * (sum(client.nthreads().values()) or 1))
     except KilledWorker as error:
         raise WaterprintError(
             "several Dask workers died on the same frames, most likely for lack of memory: give each more"
         ) from error
     finally:
+        with suppress(OSError, ValueError, KeyError):  # a worker may be gone, or only just joining
+            client.unregister_worker_plugin(name)
         if client is not scheduler:
             client.close()
