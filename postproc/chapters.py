@@ -11,7 +11,7 @@ from waterprint.store.run import Run
 from . import overview
 from .information import sections as information
 from .page import Page, Section
-from .phases import PHASES, PROBED_FRAMES, has_surface, phases_in
+from .phases import PHASES, PROBED_FRAMES, has_other_crystal, has_surface, phases_in
 from .profiles.analysis import run_profile
 from .profiles.depth import depth_profile
 from .structure.analysis import run_structure
@@ -31,12 +31,14 @@ def chapters(run: Run, colour: str | None, parallel: Parallel | None) -> Iterato
         return
     phases, probed = phases_in(run), spread(len(run), PROBED_FRAMES).tolist()
     frames = min(MOST_FRAMES, max(MOST_WATERS // max(run.width, 1), 1))
+    classes = ["phase"] * has_other_crystal(run) + ["ice"] * ("ice" in phases)
     if run.has_positions:
-        usual = "ice" if "ice" in phases else next(iter(run.names), "q_tet")
+        usual = [*classes, *run.names, "q_tet"][0]
         yield "", overview.picture_page(run, run.column(colour or usual))
-    yield "", overview.descriptor_page(run, phases, parallel)
+    yield "", overview.descriptor_page(run, phases, classes, parallel)
     if run.has_positions:
         yield "", _attempt("Radial distribution functions", lambda: _rdf(run, phases, frames, parallel))
+        yield "", _attempt("Rings", lambda: _network(run, frames, parallel))
     has_solutes = any(len(run.atoms(index).water.other_heavy) for index in probed)
     if has_solutes and run.names and ("solute_distance" in run or run.has_positions):
         yield "solutes-", _attempt("Around the solutes", lambda: _solutes(run, frames, parallel))
@@ -85,6 +87,11 @@ def _rdf(run: Run, phases: set[str], frames: int, parallel: Parallel | None) -> 
         note = "Each curve is of all the water around the molecules of one phase."
         found = {name: replace(own, selection=note) for name, own in found.items()}
     return _only(structures_page(found), "rdf")
+
+
+def _network(run: Run, frames: int, parallel: Parallel | None) -> Page:
+    wanted = StructureSettings(only=["rings", "cages"])
+    return run_structure(run, wanted, max_frames=max(frames // 2, 1), parallel=parallel).page
 
 
 def _solutes(run: Run, frames: int, parallel: Parallel | None) -> Page:

@@ -8,6 +8,7 @@ from pathlib import Path
 from waterprint.bounds import checked
 from waterprint.commands.options import Output
 
+from .dynamics.command import dynamics
 from .report import write_report
 
 MOLECULES = 512
@@ -16,7 +17,7 @@ FRAMES = 150
 
 
 def demo(*, output: Output = None, duration: float = 30.0) -> None:
-    """Simulate TIP4P/2005 water with the plugin, and write a report: about three minutes on two cores.
+    """Simulate TIP4P/2005 water with the plugin, and analyse it: about three minutes on two cores.
 
     Parameters
     ----------
@@ -45,5 +46,7 @@ def demo(*, output: Output = None, duration: float = 30.0) -> None:
     ]
     if status := subprocess.run(simulate).returncode:
         sys.exit(status)  # it has said why
-    print("Comparing the descriptors, and finding the network's loops and voids", flush=True)
-    print(f"Open {write_report(folder / 'run.h5md', folder / 'report.html').absolute()}")
+    print("Comparing the descriptors, and finding the network's rings, loops and lifetimes", flush=True)
+    page = write_report(folder / "run.h5md", folder / "report.html")
+    dynamics([folder / "run.h5md"], output=folder / "dynamics")
+    print(f"Open {page.absolute()}")

@@ -21,6 +21,7 @@ from .streaming import clock_of
 MOST_VALUES = 500_000  # in a distribution, from frames spread over the run
 MOST_DOTS = 20_000
 SLICE = 15.0  # Å
+NAMING_PHASES = ("ice", "ice_cluster", "phase", "phase_cluster")
 FEWEST_FOR_CUBICITY = 0.01  # of the molecules as ice
 
 
@@ -57,11 +58,12 @@ def picture_page(run: Run, column: Column) -> Page:
     figure, [[panel]] = new_figure(width=inches * width + 2, height=inches * height + 0.7)
     size = (72 * inches * 1.9) ** 2
     panel.scatter(solutes[:, across], solutes[:, up], size, "0.6", marker="s", linewidths=0, rasterized=True)
-    if column.classes:
+    present = np.unique(values[np.isfinite(values)]).astype(int) if column.classes else np.empty(0, int)
+    if len(present):
         colours = {
-            "cmap": ListedColormap((COLOURS * 99)[: len(column.classes)]),
+            "cmap": ListedColormap((COLOURS * 99)[: len(present)]),
             "vmin": -0.5,
-            "vmax": len(column.classes) - 0.5,
+            "vmax": len(present) - 0.5,
         }
     else:
         colours = (
@@ -72,7 +74,7 @@ def picture_page(run: Run, column: Column) -> Page:
     dots = panel.scatter(
         *oxygens[shown][:, [across, up]].T,
         size,
-        values[shown],
+        np.interp(values[shown], present, range(len(present))) if len(present) else values[shown],
         edgecolors="white",
         linewidths=min(0.3, size / 50),
         plotnonfinite=True,
@@ -83,8 +85,8 @@ def picture_page(run: Run, column: Column) -> Page:
     bar = figure.colorbar(dots, ax=panel)
     bar.set_label(axis_label(column), size=8.5)
     bar.ax.tick_params(labelsize=8)
-    if column.classes:
-        bar.set_ticks(range(len(column.classes)), labels=column.classes, parse_math=False)
+    if len(present):
+        bar.set_ticks(range(len(present)), labels=[column.classes[own] for own in present], parse_math=False)
     panel.set(xlabel=f"${'xyz'[across]}$ (Å)", ylabel=f"${'xyz'[up]}$ (Å)", aspect="equal")
     text = f"The oxygens at step {frame.step}, in a slice {2 * half:.0f} Å thick, coloured by {column.name}."
     section = Section("", text + " Grey squares are solute atoms." * bool(len(solutes)), [figure])
@@ -92,10 +94,13 @@ def picture_page(run: Run, column: Column) -> Page:
     return Page(sections={"picture": section}, sheets={"picture": sheet})
 
 
-def descriptor_page(run: Run, phases: set[str], parallel: Parallel | None) -> Page:
-    """Stored means come from every frame. All else comes from frames spread over the run."""
+def descriptor_page(run: Run, phases: set[str], classes: list[str], parallel: Parallel | None) -> Page:
+    """Stored means come from every frame. All else comes from frames spread over the run.
+
+    `classes` are descriptors whose shares are shown even if the run has not stored them.
+    """
     page, frames = Page(), max(MOST_VALUES // max(run.width, 1), 20)
-    with_ice = run.narrowed(descriptors=dict.fromkeys([*run.names, *["ice"] * ("ice" in phases)]))
+    with_ice = run.narrowed(descriptors=dict.fromkeys([*run.names, *classes]))
     if not with_ice.names:
         return page
     survey = compare_descriptors({"all": with_ice}, max_frames=frames, parallel=parallel)
@@ -110,7 +115,7 @@ def descriptor_page(run: Run, phases: set[str], parallel: Parallel | None) -> Pa
                 "Means", "Over the molecules.", table=page.sections["series"].table
             )
         if phases == set(PHASES):
-            names = [name for name in run.names if name not in ("ice", "ice_cluster")] or [
+            names = [name for name in run.names if name not in NAMING_PHASES] or [
                 "q_tet" if run.has_positions else "ice"
             ]
             own = compare_descriptors(
@@ -133,9 +138,10 @@ def descriptor_page(run: Run, phases: set[str], parallel: Parallel | None) -> Pa
 def _add_shares(page: Page, column: Column, run: Surveyed) -> None:
     shares, is_ice = run.shares[column.name], column.recipe.partition(":")[0] == "ice"
     sheet = {run.clock_name: run.block_clock} | dict(zip(column.classes, shares.T, strict=True))
-    figure, panels = journal_panels(1 + is_ice, len(column.classes))
+    present = np.flatnonzero((shares > 0).any(axis=0))
+    figure, panels = journal_panels(1 + is_ice, len(present))
     marker, text = "." * (len(shares) < 20), "The share of the molecules in each class."
-    for place, series in enumerate(shares.T):
+    for place, series in enumerate(shares.T[present]):
         panels[0].plot(run.block_clock, series, linewidth=1, marker=marker, **line_style(place))
     panels[0].set(xlabel=CLOCKS[run.clock_name], ylabel="Share of the molecules", ylim=(0, 1.02))
     if is_ice:
@@ -150,7 +156,7 @@ def _add_shares(page: Page, column: Column, run: Surveyed) -> None:
             "“Interfacial ice” is no proof of ice: it also takes in about 4% of a cold liquid, and a third "
             "of ice III."
         )
-    add_legend(figure, column.classes)
+    add_legend(figure, [column.classes[number] for number in present])
     page.sheets[f"classes-{column.name}"] = sheet
     page.sections[f"classes-{column.name}"] = Section(
         f"Classes of {column.name} against time", text, [figure]

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from waterprint.arrays import Flags, spread
 from waterprint.descriptors.families.bond_order import CUBIC, HEXAGONAL, INTERFACIAL
+from waterprint.descriptors.families.phase import PHASES as NAMES
 from waterprint.descriptors.families.surface import LAYERS
 from waterprint.store.condition import Condition
 from waterprint.store.run import Run
@@ -18,7 +19,7 @@ PHASES = {
 SPLIT = (
     "The run holds ice and liquid, which are taken apart by their CHILL+ classes. Ice is hexagonal or cubic. "
     "The class “interfacial ice” is in neither, since besides a crystal's edge it takes in some of a "
-    "cold liquid. Other ices and hydrates are not told from the liquid."
+    "cold liquid. Other ices and hydrates count as liquid here."
 )
 
 
@@ -32,11 +33,16 @@ def phases_in(run: Run) -> set[str]:
     return {phase for phase in PHASES for own in probes if is_in(phase, own).sum() > LEAST_SHARE * len(own)}
 
 
+def has_other_crystal(run: Run) -> bool:
+    """One that CHILL+ cannot name."""
+    return any(np.sum(own > NAMES.index("Ic")) > LEAST_SHARE * len(own) for own in probed(run, "phase", 2))
+
+
 def has_surface(run: Run) -> bool:
     return any(np.any(layers < LAYERS.index("bulk")) for layers in probed(run.unselected(), "layer"))
 
 
-def probed(run: Run, name: str) -> list[NDArray]:
+def probed(run: Run, name: str, most: int = PROBED_FRAMES) -> list[NDArray]:
     """A descriptor of the selected molecules in a few frames, if the run has it or can compute it."""
-    frames = spread(len(run), PROBED_FRAMES).tolist() if name in run or run.has_positions else []
+    frames = spread(len(run), most).tolist() if name in run or run.has_positions else []
     return [run.values(index, [name], run.selected[index])[name] for index in frames]

@@ -3,15 +3,12 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from waterprint.commands.options import WHOLE, Descriptors, Output, Scope
 from waterprint.errors import WaterprintError
 from waterprint.outputs import output_file, output_folder
 from waterprint.parallel.frames import Parallel
-
-if TYPE_CHECKING:
-    pass
 
 
 def report(
@@ -34,7 +31,7 @@ def report(
     output
         The page to write; by default, the run's name with .html.
     colour
-        The descriptor that colours the picture. By default ice, if there is some, or else the first.
+        The descriptor that colours the picture. By default the class of any crystal, or else the first.
     figures
         Also write each figure as PDF and CSV, in a folder with the page's name and -figures.
     """

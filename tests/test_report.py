@@ -92,3 +92,10 @@ def test_the_demo(tmp_path, command):
     stored = wp.open(tmp_path / "waterprint-demo/run.h5md")
     assert stored["q_tet"].shape == (11, 512)
     assert "Time series" in Page(tmp_path / "waterprint-demo/report.html").text
+
+
+def test_a_crystal_other_than_ice_i_is_named_unasked(tmp_path):
+    crystal = systems.replicated(systems.lattice("VI"), (2, 2, 2))
+    page = write_report(systems.write_run(tmp_path / "run.h5md", [crystal] * 2, ["q_tet"]))
+    assert "coloured by phase" in page.read_text()
+    assert pd.read_csv(tmp_path / "run-figures/classes-phase.csv")["VI"].min() == 1

@@ -95,9 +95,11 @@ def add_distributions(page: Page, survey: Survey) -> None:
         )
         panel.xaxis.set_major_locator(MaxNLocator(5 if is_discrete else 3, integer=is_discrete))
         if column.classes:
-            panel.set_xticks(
-                range(len(column.classes)), map(literal, column.classes), rotation=45, ha="right"
-            )
+            shares = sum(run.distributions[column.name].value for run in survey.runs.values())
+            present = np.flatnonzero(np.greater(shares, 0))
+            labels = [literal(column.classes[number]) for number in present]
+            panel.set_xticks(present, labels, rotation=45, ha="right")
+            panel.set_xlim(present.min(initial=len(column.classes) - 1) - 0.5, present.max(initial=0) + 0.6)
     add_legend(figure, list(survey.runs))
     page.sheets["distributions"] = stacked(
         {name: _distribution_sheet(survey, run) for name, run in survey.runs.items()}

@@ -127,10 +127,11 @@ def _descriptor_figure(profile: Profile) -> Figure:
 
 
 def _class_figure(profile: Profile, shares: dict[str, Curve]) -> Figure:
+    shares = {label: curve for label, curve in shares.items() if (curve.value > 0).any()}
     figure, (panel,) = journal_panels(1, len(shares))
     for place, curve in enumerate(shares.values()):
         draw_curve(panel, profile.centres, _only(curve, _well_sampled(profile)), place)
-    panel.set(xlabel=axis_label(profile.along), ylabel="Share of the molecules", ylim=(0, 1.02))
+    panel.set(xlabel=axis_label(profile.along), ylabel="Share of the molecules", ylim=(-0.02, 1.02))
     add_legend(figure, list(shares))
     return figure
 

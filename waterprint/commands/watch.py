@@ -48,10 +48,12 @@ def watch(path: Path, /, *, interval: float = 1.0, once: bool = False) -> None:
                     first_seen.setdefault(run.path, (time.monotonic(), int(run.steps[-1])))
                 live.update(_view(run, state, first_seen.get(run.path), console.width), refresh=True)
             if once:
-                return
+                break
             time.sleep(interval)
             if state != "live" and _latest(path).absolute() == run.path:
-                return
+                break
+    if not console.is_terminal:
+        console.line()
 
 
 def _latest(path: Path) -> Path:

@@ -21,7 +21,7 @@ KNOTS_PER_WIDTH = 16
 
 @dataclass(frozen=True, eq=False)
 class RadialBasis:
-    table: NDArray[np.floating]  # [knot, (value, slope × spacing), (l, n)], padded to whole cache lines
+    table: NDArray[np.floating]  # [knot, (value, derivative × spacing), (l, n)], padded to whole cache lines
     spacing: float
     cutoff: float
     n_max: int
@@ -51,15 +51,15 @@ def radial_basis(r_cut: float, n_max: int, l_max: int, sigma: float, fade: float
     r = spacing * np.arange(intervals + 2)[:, None]
     orbitals = height[:, None] * np.exp(-decay[:, None] * r**2)
     values = orbitals @ mixing.transpose(0, 2, 1)
-    slopes = (-2 * decay[:, None] * r * orbitals) @ mixing.transpose(0, 2, 1)
+    derivatives = (-2 * decay[:, None] * r * orbitals) @ mixing.transpose(0, 2, 1)
     if fade:
         left = np.clip((cutoff - r) / fade, 0, 1)
-        weight, weight_slope = left**2 * (3 - 2 * left), -6 * left * (1 - left) / fade
-        values, slopes = values * weight, slopes * weight + values * weight_slope
+        weight, weight_rate = left**2 * (3 - 2 * left), -6 * left * (1 - left) / fade
+        values, derivatives = values * weight, derivatives * weight + values * weight_rate
 
     precision, count = np.dtype(float if fade else np.float32), (l_max + 1) * n_max
     table = aligned_zeros((len(r), 2, count + -count % (CACHE_LINE // precision.itemsize)), precision)
-    table[:, 0, :count], table[:, 1, :count] = np.hstack(values), np.hstack(slopes * spacing)
+    table[:, 0, :count], table[:, 1, :count] = np.hstack(values), np.hstack(derivatives * spacing)
     return RadialBasis(table, spacing, cutoff, n_max, l_max)
 
 

@@ -99,8 +99,8 @@ class Voxels:
     def sample(self, field: Field, points: Floats) -> tuple[Floats, Floats]:
         """A field's values and gradients at the points; both are zero in the vacuum that was left out."""
         places, kept = self.places(points)
-        values, slopes = interpolate(field, places)
-        return values * kept, (np.linalg.inv(self.steps) @ slopes * kept).T
+        values, gradients = interpolate(field, places)
+        return values * kept, (np.linalg.inv(self.steps) @ gradients * kept).T
 
     def _filter(self, width: float) -> Field:
         """The Gaussian's transform, over that of the spline which deposited the centres."""
