@@ -50,6 +50,7 @@ def weights(x: np.ndarray, target: np.ndarray) -> tuple[list[float], float]:
 if __name__ == "__main__":
     # It takes columns with small values for duplicate points.
     warnings.filterwarnings("ignore", "There are points with neighbours at 0 distance")
+    warnings.filterwarnings("ignore", "maxk option not yet available")
     jobs = {"both_ways": both_ways, "selection": selection, "weights": weights}
     values, seconds = jobs[sys.argv[1]](**np.load(sys.argv[2]))
     print(json.dumps({"values": values, "seconds": seconds}))

@@ -43,8 +43,8 @@ def overhead(folder: Path, copies: int, steps: int) -> Row:
 
 def in_background(folder: Path) -> Row:
     fix = "fix wp all waterprint 100 file run.h5md background yes"
-    job = run_water(folder, "mw", 3, f"fix move all nve\n{fix}\nrun 100\nrun 4000")
-    size, rest = "5832 beads, 4000 steps", job.loops[1] - job.ours[1]
+    job = run_water(folder, "mw", 3, f"fix move all nve\n{fix}\nrun 100\nrun 1500")
+    size, rest = "5832 beads, 1500 steps", job.loops[1] - job.ours[1]
     return Row("The same in the background", size, "the rest of an mW run", job.ours[1], rest, 99, job.memory)
 
 

@@ -1,5 +1,6 @@
 """Loaded as `sitecustomize` into each rank. It records the last frame's time and bytes, and the memory."""
 
+import importlib
 import json
 import re
 from collections.abc import Callable
@@ -14,7 +15,7 @@ def megabytes(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000
 
 
-def clocked(owner: type, name: str, after: Callable[..., object]) -> None:
+def clocked(owner: object, name: str, after: Callable[..., object]) -> None:
     """A thread's own clock is not misled by ranks that share a core."""
     method = getattr(owner, name)
 
@@ -45,8 +46,10 @@ def written(seconds: float, *_: object) -> None:
     COSTS["writing"] += seconds
 
 
-def watch() -> None:
-    import waterprint.plugin.bridge  # noqa: F401 (it loads h5py with its own HDF5)
+def imported(_: float, name: str, *__: object) -> None:
+    """Waterprint is not on the path until the plugin starts."""
+    if name != ".lammps.fix":
+        return
     from waterprint.plugin.monitor import Monitor
     from waterprint.plugin.mpi_ranks import MpiRanks
     from waterprint.store.recording import Recording
@@ -60,4 +63,4 @@ def watch() -> None:
 if __name__ == "sitecustomize":
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     BEFORE = megabytes("VmRSS")
-    watch()
+    clocked(importlib, "import_module", imported)

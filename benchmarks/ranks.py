@@ -89,6 +89,8 @@ def modelled(costs: list[dict[str, float]], step_seconds: float) -> Row:
             return Part.of(roles, places, frame.positions[places], frame.water.oxygens[rows], frame, box)
 
     cut, domain = {}, Received(frame, every, Thousand())
+    for _ in range(2):  # settles the halo's width, and cuts that
+        shared_values(domain, choices, plan.settings, halo)
     own, memory, _ = best_of(
         lambda: summaries(choices, shared_values(domain, choices, plan.settings, halo)[0], domain.ranks)
     )
