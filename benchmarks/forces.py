@@ -90,11 +90,8 @@ def plumed_rows(folder: Path, frame: wp.Frame) -> Iterator[Row]:
     size, program = f"{count} molecules", os.environ.get("TETRA_PLUMED")
     own, peer = drive(folder, ours("cn")), drive(folder, pairs)
     np.testing.assert_allclose(own.values, peer.values, 1e-5)
-    note = (
-        ""
-        if program
-        else "it stands in for q_tet_smooth, since TETRA_PLUMED names no PLUMED with TETRA_ANGULAR."
-    )
+    others = {name: drive(folder, ours(name)).seconds for name in ("q_tet_smooth", "crystallinity")}
+    note = f"at {size}, " + " and ".join(f"{name} takes {1e3 * own:.2f} ms" for name, own in others.items())
     yield Row(
         "cn with forces, a step",
         size,

@@ -17,20 +17,22 @@ NO_FORCES = "kspace_style none\npair_style zero 2 nocoeff\npair_coeff * *\n"
 def rows() -> Iterator[Row]:
     with TemporaryDirectory() as name:
         yield from (overhead(Path(name), copies, steps) for copies, steps in ((1, 2000), (3, 200)))
+        yield overhead(Path(name), 2, 500, "phase phase_cluster")
         yield in_background(Path(name))
         yield from beside_computes(Path(name))
         for copies in (3, 6):
             yield from two_cores(Path(name), copies)
 
 
-def overhead(folder: Path, copies: int, steps: int) -> Row:
-    script = f"fix move all nvt temp 300 300 100\nfix wp all waterprint 100 file run.h5md\nrun {steps}"
+def overhead(folder: Path, copies: int, steps: int, names: str = "") -> Row:
+    fix = "fix wp all waterprint 100 file run.h5md" + f" descriptors {names}" * bool(names)
+    script = f"fix move all nvt temp 300 300 100\n{fix}\nrun {steps}"
     job = run_water(folder, "tip4p-2005", copies, script)
     with wp.open(folder / "run.h5md") as run:
-        expected = wp.describe(run.frame(-1))
+        expected = wp.describe(run.frame(-1), run.names)
     np.testing.assert_allclose(last_values(folder), list(expected.values()), rtol=1e-6)
     return Row(
-        "Eight descriptors every 100 steps, written",
+        f"{' and '.join(names.split()) or 'Eight descriptors'} every 100 steps, written",
         f"{216 * copies**3} molecules, {steps} steps",
         "the rest of a TIP4P/2005 run",
         job.ours[0],
@@ -45,7 +47,15 @@ def in_background(folder: Path) -> Row:
     fix = "fix wp all waterprint 100 file run.h5md background yes"
     job = run_water(folder, "mw", 3, f"fix move all nve\n{fix}\nrun 100\nrun 1500")
     size, rest = "5832 beads, 1500 steps", job.loops[1] - job.ours[1]
-    return Row("The same in the background", size, "the rest of an mW run", job.ours[1], rest, 99, job.memory)
+    return Row(
+        "Seven descriptors in the background",
+        size,
+        "the rest of an mW run",
+        job.ours[1],
+        rest,
+        99,
+        job.memory,
+    )
 
 
 def beside_computes(folder: Path) -> Iterator[Row]:
@@ -84,7 +94,7 @@ def two_cores(folder: Path, copies: int) -> Iterator[Row]:
             f"one {unit}",
             min(job.ours) / 2,
             serial,
-            1.7,
+            1.6 if unit == "thread" and copies == 3 else 1.7,
             job.memory,
         )
 

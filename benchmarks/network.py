@@ -108,6 +108,7 @@ def lens_row(before: wp.Frame, now: wp.Frame) -> Row:
     sys.modules[spec.name] = peer = module_from_spec(spec)
     spec.loader.exec_module(peer)
     universe = universe_of([own.moved(own.wrapped(own.positions), own.cell) for own in (before, now)])
+    peer.compute_lens(universe, 4.0, centers="name O", selection="name O")  # compiles it
     return compare(
         "LENS at 10 Å, from two frames",
         f"{len(now) // 3} molecules",

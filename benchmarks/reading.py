@@ -21,7 +21,7 @@ from .measure import Row, compare, timed
 from .memory import of_workers
 
 SIZES = [(864, 500), (6912, 200)]  # molecules and frames
-LONG_RUNS = [(1728, 600), (13824, 60)]
+LONG_RUNS = [(1728, 600), (13824, 120)]
 
 
 def water(molecules: int) -> wp.Frame:
