@@ -1,5 +1,7 @@
 """Sphinx's settings. `make site` lays the pages out as in the repository, so that their links hold."""
 
+from typing import Any
+
 project = html_title = "Waterprint"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 exclude_patterns = ["docs/site"]
@@ -10,3 +12,13 @@ default_role = "literal"
 highlight_language = "text"
 html_theme = "furo"
 html_show_copyright = False
+
+
+def keep_whole(app: Any, kind: str, name: str, value: Any, options: Any, lines: list[str]) -> None:
+    """Napoleon would take all before a property's first colon for its type."""
+    if kind == "property" and lines:
+        lines[0] = lines[0].replace(": ", " – ")
+
+
+def setup(app: Any) -> None:
+    app.connect("autodoc-process-docstring", keep_whole, priority=400)
