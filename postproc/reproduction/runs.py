@@ -14,8 +14,9 @@ MODELS = {"TIP3P": "tip3p", "SPC/E": "spce", "TIP4P/Ew": "tip4p-ew", "OPC": "opc
 PACE = {"TIP3P": 0.008, "SPC/E": 0.008, "TIP4P/Ew": 0.013, "OPC": 0.013, "TIP4P/2005": 0.013, "mW": 0.00045}
 SLAB_SLOWER = 1.1  # for its mesh of dispersion
 MW_LAMBDA = 23.15
-# Coexistence starts well off the mark, so that a run which fails to move cannot pass for a result.
-COLD_START, WARM_START, KELVIN_PER_LAMBDA = 255, 285, 30
+# Coexistence starts about 10 K off, so that a run which fails to move cannot pass for a result. From 20 K
+# too cold, so much freezes that the two interfaces can meet.
+COLD_START, WARM_START, KELVIN_PER_LAMBDA = 263, 285, 27
 
 
 def slab(scale: Scale, model: str) -> Job:
