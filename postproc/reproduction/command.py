@@ -23,7 +23,7 @@ def reproduce(
     Parameters
     ----------
     scale
-        quick takes under an hour on two cores. large gives the atomistic models the second paper's 4287
+        quick takes about an hour on two cores. large gives the atomistic models the second paper's 4287
         molecules. papers also has the first paper's nanoseconds.
     only
         Any of slabs, melting, sizes, models, lambda, together, open and alpha. By default, all.
