@@ -17,6 +17,11 @@ def understated(env):
     """It looks much farther than it says."""
     return env.all["d5"][env.nearest(40).rows[:, -1]]
 
+@wp.descriptor(reach=1.0)
+def large_rings(env):
+    rings = env.rings(12)
+    return rings.per_water(rings.sizes > 9)[env.rows]
+
 @wp.descriptor
 def unbounded(env):
     return env["d5"] - env["d5"].mean()
@@ -27,7 +32,11 @@ CASES = {
     "slab": ("slab", "", "depth"),
     "droplet": ("droplet", "", ""),
     "open": ("droplet", "change_box all boundary f f f", ""),
-    "skewed": ("bulk", "change_box all triclinic xy final 9 xz final -6 yz final 5 remap", ""),
+    "skewed": (
+        "bulk",
+        "change_box all triclinic xy final 9 xz final -6 yz final 5 remap",
+        "own.py:large_rings",
+    ),
     "reactive": ("loose", "", ""),
     "balanced": ("slab", "comm_style tiled\nbalance 1.0 rcb", ""),
     "ice": ("ice", "group few molecule 1:100\nset group few type 3", "phase"),

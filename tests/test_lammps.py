@@ -29,7 +29,9 @@ def assert_recomputes(path):
                 assert stored.mean(name)[index] == pytest.approx(expected, 1e-6), name
             if stored.soap:
                 vectors = stored.soap.settings(bare, stored.rows[stored.soap.columns[index]])
-                np.testing.assert_allclose(stored.soap.vectors[index], vectors, atol=1e-6 * np.nanmax(vectors, initial=1))
+                np.testing.assert_allclose(
+                    stored.soap.vectors[index], vectors, atol=1e-6 * np.nanmax(vectors, initial=1)
+                )
 
 
 def contents(path):

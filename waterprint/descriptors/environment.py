@@ -11,7 +11,7 @@ from .._kernels.accumulator import Accumulator
 from ..arrays import Floats, Indices
 from ..errors import WaterprintError
 from ..parallel.threads import map_slices
-from ..system.cages import LARGEST_FACE, Cages
+from ..system.cages import BONDS_ACROSS_CAGE, LARGEST_FACE, Cages
 from ..system.frame import Frame
 from ..system.neighbours import HydrogenBonds, Neighbours, Pairs, Surroundings
 from ..system.network import USUAL_LARGEST, Network, Rings
@@ -135,20 +135,24 @@ class Environment:
     def hydrogen_bonds(self) -> HydrogenBonds:
         """All those of the frame, as `n_hb` counts them."""
         limits = self.settings.hb_length, self.settings.hb_angle
+        self.around.looked(self.settings.hb_length)
         return self.evaluator.shared(("bonds", limits), lambda: _frozen(self.around.hydrogen_bonds(*limits)))
 
     @property
     def network(self) -> Network:
         """The frame's hydrogen bonds with no direction or, between beads, the pairs within `ice_cutoff`."""
         limits = self.settings.hb_length, self.settings.hb_angle, self.settings.ice_cutoff
+        self._followed(1)
         return self.evaluator.shared(("network", limits), lambda: Network.of(self.around, *limits))
 
     def rings(self, largest: int = USUAL_LARGEST) -> Rings:
         """All those of the frame, as `waterprint.rings` gives them."""
+        self._followed(largest // 2)
         return self.evaluator.shared((self.network, "rings", largest), lambda: self.network.rings(largest))
 
     def cages(self, of_ice: bool = False) -> Cages:
         """All the frame's clathrate cages, or else those of ice."""
+        self._followed(BONDS_ACROSS_CAGE)
         return self.evaluator.shared(
             (self.network, of_ice), lambda: Cages.of(self.rings(LARGEST_FACE), of_ice)
         )
@@ -225,7 +229,11 @@ class Environment:
         return Spectra(replace(self.settings.soap, centres="O"), fade)
 
     def spectra(self, form: Spectra) -> Floats:
+        self.around.looked(form.soap.basis(form.fade).cutoff)
         return self._shared(form, lambda: form.vectors(self.around, self.rows))
+
+    def _followed(self, bonds: int) -> None:
+        self.around.looked(bonds * max(self.settings.hb_length, self.settings.ice_cutoff))
 
     def _shared(self, key: Hashable, make: Callable[[], Shared]) -> Shared:
         return self.evaluator.shared((key, self.rows.tobytes()), lambda: _frozen(make()))

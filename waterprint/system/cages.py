@@ -15,6 +15,7 @@ from .bonding import nearest_atoms
 from .network import TOO_DENSE, Groups, Rings
 
 LARGEST_FACE = 6
+BONDS_ACROSS_CAGE = 4 + LARGEST_FACE // 2  # across the largest, and on to any shortcut of a face there
 ICE_KINDS = {"hexagonal": HEXAGONAL_CAGE, "double_diamond": DOUBLE_DIAMOND_CAGE}
 # By Euler's formula, twice the squares and the pentagons make twelve.
 FACES = [(squares, 12 - 2 * squares, hexagons) for squares in range(7) for hexagons in range(9)]

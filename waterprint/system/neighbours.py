@@ -119,6 +119,10 @@ class Surroundings:
         self.frame, self.widest = frame, 0.0  # the largest radius that was asked for
         self.oxygens = self.positions_of(frame.water.oxygens)
 
+    def looked(self, radius: float) -> None:
+        """Note how far a descriptor has looked, which may be more than its author stated."""
+        self.widest = max(self.widest, radius)
+
     def overran(self, rows: Indices, lengths: Floats) -> None:
         """Note by how much searches from some waters, other than in their own grid, ran past the usual."""
         overruns = self.oxygen_grid.overruns
@@ -166,7 +170,7 @@ class Surroundings:
 
     def within(self, rows: Indices, radius: float) -> Pairs:
         reach = checked("the radius", radius, 0.0, LARGEST_RADIUS)
-        self.widest = max(self.widest, reach)
+        self.looked(reach)
         offsets, indices, vectors = self.oxygen_grid.pairs(rows, reach, True)
         counts, distances = np.diff(offsets), np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
         centres = np.repeat(np.arange(len(rows)), counts)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...arrays import Flags, Floats
 from ...errors import WaterprintError
-from ...system.cages import ICE_KINDS, KINDS, LARGEST_FACE, Cages
+from ...system.cages import BONDS_ACROSS_CAGE, ICE_KINDS, KINDS, Cages
 from ...system.network import USUAL_LARGEST
 from ..columns import Column
 from ..contract import Setting, descriptor, family
@@ -62,8 +62,7 @@ def _cages_of(env: Environment, kind: str) -> tuple[Cages, Flags]:
 
 
 def _cage_reach(settings: Settings) -> float:
-    """Across the largest cage, and on to any shortcut of a face there."""
-    return (4 + LARGEST_FACE // 2) * _bond_length(settings)
+    return BONDS_ACROSS_CAGE * _bond_length(settings)
 
 
 @descriptor(settings=NETWORK_SETTINGS, reach=_cage_reach)
