@@ -233,10 +233,15 @@ class Environment:
         return self._shared(form, lambda: form.vectors(self.around, self.rows))
 
     def _followed(self, bonds: int) -> None:
-        self.around.looked(bonds * max(self.settings.hb_length, self.settings.ice_cutoff))
+        self.around.looked(bonds * longest_bond(self.settings))
 
     def _shared(self, key: Hashable, make: Callable[[], Shared]) -> Shared:
         return self.evaluator.shared((key, self.rows.tobytes()), lambda: _frozen(make()))
+
+
+def longest_bond(settings: Settings) -> float:
+    """In the network of either molecules or beads, in Å."""
+    return max(settings.hb_length, settings.ice_cutoff)
 
 
 def components(count: int, first: NDArray, second: NDArray) -> Indices:

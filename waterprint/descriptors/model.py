@@ -14,6 +14,7 @@ import numpy as np
 from ..arrays import Floats, Indices
 from ..errors import WaterprintError
 from ..outputs import output_file
+from .environment import FADE
 from .soap import Soap, Spectra
 
 FORMAT_VERSION = 1
@@ -116,8 +117,8 @@ class Model:
         """Arrays that do not go together fail here, and not in the middle of a run."""
         features = np.zeros((1, self.spectra.soap.size(True) if self.spectra else len(self.words)))
         self.classified(features @ self.axes)
-        if self.spectra and not 0.05 <= self.spectra.fade <= 2:
-            raise ValueError
+        if self.spectra:
+            FADE.accepted(self.spectra.fade)
         if self.probabilities(features).size + 1 != len(self.classes) or self.rounds not in range(
             MOST_ROUNDS + 1
         ):

@@ -8,15 +8,11 @@ from ...system.cages import BONDS_ACROSS_CAGE, ICE_KINDS, KINDS, Cages
 from ...system.network import USUAL_LARGEST
 from ..columns import Column
 from ..contract import Setting, descriptor, family
-from ..environment import BOND_SETTINGS, NETWORK_SETTINGS, Environment, Values
+from ..environment import BOND_SETTINGS, NETWORK_SETTINGS, Environment, Values, longest_bond
 from ..settings import Settings
 
 PSI_BONDS = 4
 SIZES = {f"rings{size}": size for size in range(3, USUAL_LARGEST + 1)}
-
-
-def _bond_length(settings: Settings) -> float:
-    return max(settings.hb_length, settings.ice_cutoff)
 
 
 def _cage_kind(word: str) -> str:
@@ -35,7 +31,7 @@ KIND = Setting("kind", "clathrate", parse=_cage_kind)
     Column("n_donated", "Hydrogen bonds donated", symbol="N_donated"),
     Column("n_accepted", "Hydrogen bonds accepted", symbol="N_accepted"),
     settings=BOND_SETTINGS,
-    reach=_bond_length,
+    reach=longest_bond,
     needs_hydrogens=("n_donated", "n_accepted"),
 )
 def bond_counts(env: Environment) -> Values:
@@ -49,7 +45,7 @@ def bond_counts(env: Environment) -> Values:
 @family(
     *(Column(name, f"Rings of {size} through the molecule") for name, size in SIZES.items()),
     settings=NETWORK_SETTINGS,
-    reach=lambda settings: USUAL_LARGEST // 2 * _bond_length(settings),
+    reach=lambda settings: USUAL_LARGEST // 2 * longest_bond(settings),
 )
 def ring_counts(env: Environment) -> Values:
     rings = env.rings(max(SIZES[name] for name in env.wanted))
@@ -62,7 +58,7 @@ def _cages_of(env: Environment, kind: str) -> tuple[Cages, Flags]:
 
 
 def _cage_reach(settings: Settings) -> float:
-    return BONDS_ACROSS_CAGE * _bond_length(settings)
+    return BONDS_ACROSS_CAGE * longest_bond(settings)
 
 
 @descriptor(settings=NETWORK_SETTINGS, reach=_cage_reach)
@@ -79,7 +75,7 @@ def cage_count(env: Environment, kind: str = KIND) -> Floats:  # type: ignore[as
     return found.per_water(chosen / found.sizes)[env.rows]
 
 
-@descriptor(symbol="F_4", settings=BOND_SETTINGS, reach=_bond_length, needs_hydrogens=("f4",))
+@descriptor(symbol="F_4", settings=BOND_SETTINGS, reach=longest_bond, needs_hydrogens=("f4",))
 def f4(env: Environment) -> Floats:
     """Mean cos 3φ of the H–O···O–H torsions."""
     places, partners, axes = env.network.bonds_of(env.rows)
@@ -97,7 +93,7 @@ def f4(env: Environment) -> Floats:
         return np.bincount(places[known], terms, len(env)) / np.bincount(places[known], minlength=len(env))
 
 
-@descriptor(unit="Å", symbol="Ψ", settings=NETWORK_SETTINGS, reach=lambda own: PSI_BONDS * _bond_length(own))
+@descriptor(unit="Å", symbol="Ψ", settings=NETWORK_SETTINGS, reach=lambda own: PSI_BONDS * longest_bond(own))
 def psi(env: Environment) -> Floats:
     """Least distance to a molecule four bonds away."""
     return env.network.nearest_at(env.rows, PSI_BONDS)
