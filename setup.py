@@ -16,6 +16,8 @@ MODE = os.environ.get("WATERPRINT_BUILD", "release")
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv", "-Wno-psabi"]
 # GCC 12 can misalign a local array of an AVX function that calls nothing. This gives each one a call.
 FLAGS += ["-fstack-protector-strong"]
+# SOAP's sums stay in registers only if their loops unroll in full, which is past GCC's usual limit.
+OWN_FLAGS = {"soap": ["--param=max-completely-peeled-insns=1200"]}
 
 extensions = [
     Extension(
@@ -24,7 +26,7 @@ extensions = [
         include_dirs=["cython_ext"],
         depends=[str(header) for header in Path("cython_ext").glob("*.h")],
         define_macros=[("WATERPRINT_PORTABLE", "1")] if MODE == "portable" else [],
-        extra_compile_args=FLAGS,
+        extra_compile_args=FLAGS + OWN_FLAGS.get(source.stem, []),
     )
     for source in sorted(Path("cython_ext").glob("*.pyx"))
 ]

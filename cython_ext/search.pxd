@@ -8,8 +8,8 @@ from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
 
 from lanes cimport (
-    double4, ints_from, less4, list_lanes, load4, load_ints, mask4, mask_lane, max4, min4, select4, splat4,
-    sqrt4, store4, store_ints, truncate4,
+    double4, ints_from, less4, list_lanes, load4, load_ints, mask4, mask_lane, max4, min4, padded4, select4,
+    splat4, sqrt4, store4, store_ints, truncate4,
 )
 
 cdef enum:
@@ -56,6 +56,8 @@ cdef struct Found:
     int count
     int capacity
     Trouble trouble
+    int wanted  # neighbours in the latest search for the nearest
+    double usual  # their `reach_of`, kept because a cube root is slow
 
 
 cdef struct Pieces:
@@ -321,21 +323,31 @@ cdef inline int count_below(Found* found, double limit) noexcept nogil:
 
 cdef inline void sort_nearest(Found* found) noexcept nogil:
     """Order a short list by distance. An entry's place is the count of nearer ones, found with no branch."""
-    cdef int count = found.count, k, place
-    if 2 * count + 4 > found.capacity and not reserve(found, 2 * count + 4):
+    cdef int count = found.count, spare = padded4(count) + 4, k, j, place
+    if 2 * spare > found.capacity and not reserve(found, 2 * spare):
         return
-    cdef int* taken = found.picked  # places already given to equal distances
-    cdef int spare = count + 4
-    memset(taken, 0, count * sizeof(int))
+    cdef Found at = found[0]
+    cdef double[4] steps = [0, 1, 2, 3]
+    cdef double4 own, other, places, order
+    for k in range(0, count, 4):
+        own, places, order = load4(at.r2 + k), splat4(0.0), splat4(<double> k) + load4(steps)
+        for j in range(count):
+            other = splat4(at.r2[j])
+            # Equal distances keep their order.
+            places += select4(
+                less4(other, own) | (~less4(own, other) & less4(splat4(<double> j), order)),
+                splat4(1.0), splat4(0.0),
+            )
+        store_ints(at.picked + k, truncate4(places))
+        store4(at.x + spare + k, load4(at.x + k))
+        store4(at.y + spare + k, load4(at.y + k))
+        store4(at.z + spare + k, load4(at.z + k))
+        store4(at.r2 + spare + k, own)
+        store_ints(at.index + spare + k, load_ints(at.index + k))
     for k in range(count):
-        place = count_below(found, found.r2[k])
-        taken[place] += 1
-        place += spare + taken[place] - 1
-        found.x[place], found.y[place], found.z[place] = found.x[k], found.y[k], found.z[k]
-        found.r2[place], found.index[place] = found.r2[k], found.index[k]
-    for k in range(count):
-        found.x[k], found.y[k], found.z[k] = found.x[spare + k], found.y[spare + k], found.z[spare + k]
-        found.r2[k], found.index[k] = found.r2[spare + k], found.index[spare + k]
+        place = at.picked[k]
+        at.x[place], at.y[place], at.z[place] = at.x[spare + k], at.y[spare + k], at.z[spare + k]
+        at.r2[place], at.index[place] = at.r2[spare + k], at.index[spare + k]
 
 
 cdef inline double reach_of(int neighbours) noexcept nogil:
@@ -351,11 +363,14 @@ cdef inline void widen_to_nearest(
     It holds at least `wanted` of them and one beyond `inner`, however far, unless the system has no more.
     """
     cdef double point[3]
-    cdef double low = 0.0, middle, usual = reach_of(wanted)
+    cdef double low = 0.0, middle
     cdef int needed = wanted
+    if wanted != found.wanted:
+        found.wanted, found.usual = wanted, reach_of(wanted)
     position_of(cells, centre, point)
     while not found.trouble:
-        needed = max(wanted, count_below(found, inner * inner) + 1)
+        if inner:
+            needed = max(wanted, count_below(found, inner * inner) + 1)
         if found.count >= needed or (cells.finite and found.count == cells.count - 1):
             break
         radius *= 1.25
@@ -372,6 +387,6 @@ cdef inline void widen_to_nearest(
             low = middle
     sort_nearest(found)
     radius = sqrt(found.r2[needed - 1]) if needed <= found.count else INFINITY
-    cells.overruns[centre] = max(cells.overruns[centre], radius - usual)
-    if usual > cells.overruns[cells.count]:
-        cells.overruns[cells.count] = usual
+    cells.overruns[centre] = max(cells.overruns[centre], radius - found.usual)
+    if found.usual > cells.overruns[cells.count]:
+        cells.overruns[cells.count] = found.usual

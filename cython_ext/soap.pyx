@@ -9,7 +9,7 @@ from gradient cimport Gradient, add_pair, begin_centre, gradient_of
 from harmonics cimport harmonic_gradients, prepare_harmonics, solid_harmonics
 from lanes cimport double4, load4, splat4, sum4, vectorised
 from search cimport Found, cells_of, end_searches, start_search
-from singles cimport float8
+from singles cimport float8, prefetch
 from spectrum cimport (
     BATCH, PADDING, SPARE_ROWS, WIDEST_TILE, Product, Work, first_row, hermite_weights, interpolate,
     multiply, spectrum_at,
@@ -33,6 +33,8 @@ cdef inline void fill_spectra(Work* work, const Task* task, Found* found, lanes*
     cdef Py_ssize_t point, k, size = work.features
     cdef double* out = task.out
     for point in range(task.count * task.per_row):
+        for k in range(0, size, 24):
+            prefetch(out + k)  # it arrives from memory while the spectrum is computed
         if not spectrum_at(work, task.points + 3 * point, found, spectrum):
             return
         if task.per_row == 3 and point % 3 == 2:

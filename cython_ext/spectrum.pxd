@@ -14,7 +14,7 @@ from singles cimport float8
 
 cdef enum:
     WIDEST_TILE = 16  # radial functions
-    SPARE_ROWS = 6  # after each degree, for its last tile's overshoot
+    SPARE_ROWS = 8  # after each degree, for its last tile's overshoot
     BATCH = 32  # neighbours at a time, to stay in the first-level cache
     PADDING = 64  # numbers after a spectrum, which cover what its last row overshoots
 
@@ -128,26 +128,68 @@ cdef inline int first_row(const Work* work, int species, int l) noexcept nogil:
     return species * work.rows + l * (l + SPARE_ROWS)
 
 
+cdef inline int degree_at(int place) noexcept nogil:
+    return (place >= 1) + (place >= 4) + (place >= 9) + (place >= 16) + (place >= 25) + (place >= 36)
+
+
+cdef inline void add_across_degrees(
+    const Work* work, int first, int columns, int count, lanes* coefficients, bint fresh
+) noexcept nogil:
+    """The sums for up to 25 harmonics below degree 7 in one pass, which fills AVX-512's 32 registers.
+
+    The sums stand in `columns` columns, since compilers unroll only short loops.
+    """
+    cdef lanes total[6][5]
+    cdef const lanes* angular = <lanes*> work.angular
+    cdef const lanes* radial = <lanes*> work.radial
+    cdef int rows = 25 // columns, i, j, place
+    cdef Py_ssize_t n_max = work.n_max, k
+    for i in range(rows):
+        for j in range(columns):
+            total[i][j] = spread(0.0, angular)
+    for k in range(count):
+        for i in range(rows):
+            for j in range(columns):
+                place = first + i * columns + j
+                total[i][j] += (
+                    shifted(radial, degree_at(place) * n_max)[0]
+                    * spread(number_at(angular, place * BATCH + k), angular)
+                )
+        radial = shifted(radial, work.functions)
+    for i in range(rows):
+        for j in range(columns):
+            place = first + i * columns + j
+            place += degree_at(place) * SPARE_ROWS
+            coefficients[place] = total[i][j] if fresh else coefficients[place] + total[i][j]
+
+
 cdef inline void expand(Work* work, int width, const Found* near, lanes* coefficients) noexcept nogil:
     """c[lm][n] = Σ over neighbours of R_ln(r) r^l Y_lm. Columns past n_max are of no use."""
-    cdef double weights[4]
+    cdef double weights[BATCH][4]
+    cdef int knots[BATCH]
     cdef lanes* angular = <lanes*> work.angular
     cdef lanes* radial = <lanes*> work.radial
-    cdef int stride = BATCH // lane_count(angular), first, count, knot, j, l
+    cdef int stride = BATCH // lane_count(angular), first, count, j, l, done
     cdef int size = work.functions // lane_count(radial)
-    cdef int tile_rows = 3 if lanes is double4 else 5 if lanes is float8 else 7
+    cdef int tile_rows = 3 if lanes is double4 else 5 if lanes is float8 else 9
     for first from 0 <= first < max(near.count, 1) by BATCH:
         count = min(<int> BATCH, near.count - first)
         for j in range(count):
-            knot = hermite_weights(work, sqrt(near.r2[first + j]), weights, NULL)
-            interpolate(work, knot, weights, radial + j * size)
+            knots[j] = hermite_weights(work, sqrt(near.r2[first + j]), weights[j], NULL)
+        for j in range(count):
+            interpolate(work, knots[j], weights[j], radial + j * size)
         j = first
         while j < first + count:
             solid_harmonics(
                 &work.harmonics, near.x + j, near.y + j, near.z + j, shifted(angular, j - first), stride
             )
             j += lane_count(angular)
-        for l in range(work.degrees):
+        done = 0
+        if sizeof(lanes) == 64 and width == 1 and work.degrees >= 7:
+            add_across_degrees(work, 0, 5, count, coefficients, first == 0)
+            add_across_degrees(work, 25, 4, count, coefficients, first == 0)
+            done = 7
+        for l in range(done, work.degrees):
             multiply(
                 Product(2 * l + 1, width, count, BATCH, 1, size, tile_rows),
                 coefficients + first_row(work, 0, l) * width, angular + l * l * stride,

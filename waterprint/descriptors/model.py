@@ -63,18 +63,19 @@ class Model:
 
     def classified(self, points: Floats) -> tuple[Floats, Floats]:
         """Each point's class, and the confidence in that from 0 to 1."""
-        matrix, offsets, logs = self._clusters
-        squares = ((np.nan_to_num(points, nan=1e6) @ matrix - offsets) ** 2).reshape(-1, *self.means.shape)
-        logits = logs - np.einsum("ijk->ij", squares) / 2
-        best, rows = logits.argmax(axis=1), np.arange(len(points))
-        weights = np.exp(np.maximum(logits - logits[rows, best][:, None], -50))
-        posterior = np.vecdot(weights, self.labels == self.labels[best][:, None]) / weights.sum(axis=1)
-        excess = squares[rows, best, : self.averaged].sum(axis=1) / self.limits[best]
-        familiar = 1 / (1 + np.minimum(excess, 100) ** STEEPNESS)
-        is_known = excess < 1
-        return np.where(is_known, self.labels[best], 0.0), np.where(
-            is_known, posterior * familiar, 1 - familiar
-        )
+        centre, forms, logs = self._quadratic_forms
+        columns = np.ones((len(centre) + 1, len(points)))
+        columns[:-1] = np.where(np.isfinite(points), points - centre, 1e6).T
+        products = np.concatenate([column * columns[k:] for k, column in enumerate(columns)])
+        squares, averaged_squares = np.split(forms @ products, 2)
+        logits = logs[:, None] - squares / 2
+        best = logits.argmax(axis=0)
+        weights = np.exp(np.maximum(logits - logits.max(axis=0), -50))
+        labels = self.labels[best]
+        posterior = (weights * (self.labels[:, None] == labels)).sum(axis=0) / weights.sum(axis=0)
+        excess = averaged_squares[best, np.arange(len(points))] / self.limits[best]
+        familiar, is_known = 1 / (1 + np.minimum(excess, 100) ** STEEPNESS), excess < 1
+        return np.where(is_known, labels, 0.0), np.where(is_known, posterior * familiar, 1 - familiar)
 
     def probabilities(self, features: Floats) -> Floats:
         """The smooth score of each class but "unknown"."""
@@ -126,7 +127,15 @@ class Model:
         return self
 
     @cached_property
-    def _clusters(self) -> tuple[Floats, Floats, Floats]:
-        """All the whiteners side by side, the means in their coordinates, and the Gaussians' log heights."""
-        offsets = np.einsum("ij,ijk->ik", self.means, self.whiteners).ravel()
-        return np.hstack(list(self.whiteners)), offsets, np.log(self.whiteners.diagonal(0, 1, 2)).sum(axis=1)
+    def _quadratic_forms(self) -> tuple[Floats, Floats, Floats]:
+        """An origin, the squared distances as sums over products of coordinates, and the log heights.
+
+        The coordinates end in a 1. The distances to all clusters come first, then those in the averaged
+        coordinates alone.
+        """
+        centre = self.means.mean(axis=0)
+        maps = np.hstack([self.whiteners, (centre - self.means)[:, None] @ self.whiteners])
+        matrices = np.concatenate([part @ part.mT for part in (maps, maps[..., : self.averaged])])
+        first, second = np.triu_indices(len(centre) + 1)
+        forms = matrices[:, first, second] * np.where(first == second, 1, 2)
+        return centre, forms, np.log(self.whiteners.diagonal(0, 1, 2)).sum(axis=1)

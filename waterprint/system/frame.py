@@ -215,7 +215,9 @@ def _duals(cell_bytes: bytes, pbc_bytes: bytes) -> Floats:
 
 
 def _checked_ids(ids: ArrayLike | None, count: int) -> NDArray[np.int64]:
-    numbers = np.arange(1, count + 1) if ids is None else np.array(ids, np.int64)
+    if ids is None:
+        return np.arange(1, count + 1)
+    numbers = np.array(ids, np.int64)
     if numbers.shape != (count,) or (np.diff(numbers) <= 0).any() or (numbers[:1] < 0).any():
         raise WaterprintError(
             f"ids must be {count} rising whole numbers, none negative: sort the atoms by id"
@@ -230,9 +232,10 @@ def _checked_elements(elements: Sequence[str] | NDArray[np.str_]) -> NDArray[np.
     if labels.ndim != 1 or labels.dtype.kind != "U":
         raise WaterprintError('elements must be a list of symbols, such as ["O", "H", "H"]')
     labels = labels.astype(np.promote_types(labels.dtype, "U2"))
-    unusual = np.flatnonzero(~(labelled(labels, "H") | labelled(labels, "O")))
-    names, which = np.unique(labels[unusual], return_inverse=True)
-    labels[unusual] = np.array([SYNONYMS.get(name.strip(), name.strip()) for name in names], str)[which]
+    unusual = np.flatnonzero(~(labelled(labels, "H") | labelled(labels, "O") | labelled(labels, BEAD)))
+    if len(unusual):
+        names, which = np.unique(labels[unusual], return_inverse=True)
+        labels[unusual] = np.array([SYNONYMS.get(name.strip(), name.strip()) for name in names], str)[which]
     labels.flags.writeable = False
     return labels
 

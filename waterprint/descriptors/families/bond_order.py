@@ -103,4 +103,4 @@ def _with_neighbours(
 
 
 def _invariant(moments: Floats) -> Floats:
-    return np.sqrt(4 * np.pi / moments.shape[1] * np.vecdot(moments, moments))
+    return np.sqrt(4 * np.pi / moments.shape[1] * np.einsum("ij,ij->i", moments, moments))
