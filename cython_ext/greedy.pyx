@@ -47,10 +47,11 @@ cdef inline int64_t mean_of(int64_t total, int64_t count) noexcept nogil:
 
 
 def score_alone(
-    const double[::1] column, const Py_ssize_t[::1] order, double tie, const uint16_t[:, ::1] ranks
+    const double[::1] column, const uint16_t[::1] order, double tie, const uint16_t[:, ::1] ranks
 ):
     """The total for a column by itself, whose nearest neighbours lie side by side in `order`."""
-    cdef Py_ssize_t k, j, low, high, count = column.shape[0]
+    cdef Py_ssize_t k, j, low, high, count = column.shape[0], single = 0
+    cdef Py_ssize_t[::1] places = np.empty(count, np.intp)
     cdef double[::1] line = np.full(count + 2, INFINITY)
     cdef double reach
     cdef int64_t total = 0, summed
@@ -66,12 +67,16 @@ def score_alone(
             while line[high + 1] - line[k] <= reach:
                 high += 1
             if high - low == 1:
-                summed = ranks[order[k - 1], order[low + high - k - 1]]
+                places[single] = order[k - 1] * count + order[low + high - k - 1]
+                single += 1
             else:
                 summed = -<int64_t> ranks[order[k - 1], order[k - 1]]
                 for j in range(low - 1, high):
                     summed += ranks[order[k - 1], order[j]]
-            total += mean_of(summed, high - low)
+                total += mean_of(summed, high - low)
+        # These look-ups miss the cache. In a loop of their own, many are under way at once.
+        for k in range(single):
+            total += mean_of((&ranks[0, 0])[places[k]], 1)
     return total
 
 
@@ -202,6 +207,8 @@ cdef vectorised _score_added(
         for r in range(rows.shape[0]):
             i = rows[r]
             prefetch(&neighbours[min(r + 4, rows.shape[0] - 1), 0])
+            if b + 1 < blocks.shape[0]:
+                prefetch(&blocks[b + 1, r * blocks.shape[1] // rows.shape[0], 0])
             walk(&blocks[b, 0, 0], i, &neighbours[r, 0], races)
             for half in range(2):
                 reach = reach_of(races[half], load8(&blocks[b, i, 8 * half]), load8(block_ties + 8 * half))

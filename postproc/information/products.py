@@ -49,6 +49,20 @@ def map_row_blocks(
         return map_each(function, blocks)
 
 
+def all_products(points: Floats) -> Floats:
+    """points @ points.T, of which only one half is multiplied."""
+    products = np.empty((len(points), len(points)))
+
+    def fill(top: int) -> None:
+        rows = slice(top, top + TILE // 2)
+        products[rows, top:] = points[rows] @ points[top:].T
+        products[rows.stop :, rows] = products[rows, rows.stop :].T
+
+    with _serial_blas():
+        map_each(fill, range(0, len(points), TILE // 2))
+    return products
+
+
 def reduce_tiles(kernel: Callable[..., None], points: Floats, norms: Floats, *state: Any) -> None:
     """Show `kernel` every tile of the points' products in single precision, one at a time for each row."""
     wide = points.shape[1] >= WIDE

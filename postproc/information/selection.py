@@ -85,6 +85,7 @@ class Candidates:
     constant: Rows
     columns: Floats  # (columns, N)
     blocks: NDArray[np.float32]  # (blocks, N, BLOCK)
+    orders: NDArray[np.uint16]  # (columns, N): the points by rising value
     spans: Floats
 
     @classmethod
@@ -93,6 +94,7 @@ class Candidates:
         indices = np.flatnonzero(varies)
         columns = np.empty((len(indices), len(table)))
         blocks = aligned_zeros((-(-len(indices) // kernels.BLOCK), len(table), kernels.BLOCK), np.float32)
+        orders = np.empty(columns.shape, np.uint16)
 
         def standardise(number: int) -> None:
             part = slice(number * kernels.BLOCK, (number + 1) * kernels.BLOCK)
@@ -102,9 +104,10 @@ class Candidates:
             values /= np.ptp(values, axis=1, keepdims=True)  # or the squares of tiny values would vanish
             values /= values.std(axis=1, keepdims=True)
             blocks[number] = values.take(range(kernels.BLOCK), axis=0, mode="clip").T
+            orders[part] = values.argsort(axis=1)
 
         map_each(standardise, range(len(blocks)))
-        return cls(indices, np.flatnonzero(~varies), columns, blocks, np.ptp(columns, axis=1))
+        return cls(indices, np.flatnonzero(~varies), columns, blocks, orders, np.ptp(columns, axis=1))
 
 
 def select(candidates: Candidates, target: Space, n: int) -> Selection:
@@ -116,9 +119,13 @@ def select(candidates: Candidates, target: Space, n: int) -> Selection:
         )
     ranks = target.tabulate()
     chosen: list[int] = []
-    scores = []
+    scores, batches = [], -(-(len(ranks) ** 2) // LISTED_AT_ONCE)
+    # Every round uses the same room, since fresh memory is slow to get.
+    lists = np.empty((-(-len(ranks) // batches), len(ranks) + kernels.PADDING), kernels.NEIGHBOUR)
     for _ in range(n):
-        totals = _totals_added(candidates, chosen, ranks) if chosen else _totals_alone(candidates, ranks)
+        totals = (
+            _totals_added(candidates, chosen, ranks, lists) if chosen else _totals_alone(candidates, ranks)
+        )
         totals[chosen] = np.iinfo(totals.dtype).max
         chosen.append(int(totals.argmin()))
         scores.append(totals.min() / kernels.WHOLE / len(target) ** 2)
@@ -128,18 +135,19 @@ def select(candidates: Candidates, target: Space, n: int) -> Selection:
 def _totals_alone(candidates: Candidates, ranks: NDArray[np.uint16]) -> NDArray[np.int64]:
     def score(part: slice) -> list[int]:
         return [
-            kernels.score_alone(column, column.argsort(), TIE * span, ranks)
-            for column, span in zip(candidates.columns[part], candidates.spans[part], strict=True)
+            kernels.score_alone(candidates.columns[k], candidates.orders[k], TIE * candidates.spans[k], ranks)
+            for k in range(part.start, part.stop)
         ]
 
     return np.concatenate(map_slices(score, len(candidates.columns), smallest=16))
 
 
-def _totals_added(candidates: Candidates, chosen: list[int], ranks: NDArray[np.uint16]) -> NDArray[np.int64]:
-    count, present = len(ranks), candidates.columns[chosen]
+def _totals_added(
+    candidates: Candidates, chosen: list[int], ranks: NDArray[np.uint16], lists: NDArray
+) -> NDArray[np.int64]:
+    present = candidates.columns[chosen]
     ties = TIE * np.hypot(np.linalg.norm(candidates.spans[chosen]), candidates.spans)
-    batches = np.array_split(present[0].argsort(), -(-(count**2) // LISTED_AT_ONCE))
-    lists = np.empty((len(batches[0]), count + kernels.PADDING), kernels.NEIGHBOUR)
+    batches = np.array_split(present[0].argsort(), -(-len(ranks) // len(lists)))
 
     def list_neighbours(rows: Rows, part: slice) -> None:
         for top in range(part.start, part.stop, SORTED_AT_ONCE):

@@ -16,12 +16,13 @@ from waterprint.arrays import Floats
 from waterprint.parallel.threads import map_slices
 
 from .checks import extremes
-from .products import map_row_blocks, map_rows, reduce_tiles
+from .products import WIDE, all_products, map_row_blocks, map_rows, reduce_tiles
 
 Rows = NDArray[np.intp]
 
 MOST_LISTED = 8  # equally near neighbours; a point with more is handled a whole row at a time
 MOST_TABULATED = 32_000  # points whose doubled ranks fit 16 bits
+MOST_MULTIPLIED_WHOLE = 5000  # points, whose products take 200 MB
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +59,10 @@ class Space:
     def is_line(self) -> bool:
         return self.points.shape[1] == 1
 
-    def distances(self, rows: Rows) -> Floats:
-        """From each of `rows` to every point; infinite to itself."""
-        products = np.dot(self.points[rows], self.points.T)
+    def distances(self, rows: Rows, products: Floats | None = None) -> Floats:
+        """From each of `rows` to every point; infinite to itself. Known `products` are overwritten."""
+        if products is None:
+            products = np.dot(self.points[rows], self.points.T)
         kernels.to_distances(products, rows, self.norms, self.points)
         return products
 
@@ -87,9 +89,14 @@ class Space:
         if self._table is None:
             assert len(self) <= MOST_TABULATED
             table = np.empty((len(self), len(self)), np.uint16)
-            map_row_blocks(
-                lambda rows: table.__setitem__(rows, self.ranks(rows)), np.arange(len(self)), len(self)
-            )
+            is_small_and_wide = len(self) <= MOST_MULTIPLIED_WHOLE and self.points.shape[1] >= WIDE
+            products = all_products(self.points) if is_small_and_wide else None
+
+            def rank(rows: Rows) -> None:
+                own = None if products is None else products[rows[0] : rows[-1] + 1]
+                table[rows] = kernels.mid_ranks(self.distances(rows, own))
+
+            map_row_blocks(rank, np.arange(len(self)), len(self))
             self._table = table
         return self._table
 
