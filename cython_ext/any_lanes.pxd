@@ -13,9 +13,9 @@ cdef extern from "singles.h" nogil:
     ctypedef long long double8
 
     bint has_wide_lanes()
-    float8 spread8(float value)
-    float16 spread16(float value)
-    double8 spread_doubles8(double value)
+    float8 splat_floats8(float value)
+    float16 splat16(float value)
+    double8 splat_doubles8(double value)
     double8 load_doubles8(const double* address)
     float8 narrowed8(const double* address)
     float16 narrowed16(const double* address)
@@ -37,15 +37,15 @@ cdef inline int lane_count(const lanes* kind) noexcept nogil:
         return 8
 
 
-cdef inline lanes spread(double value, const lanes* kind) noexcept nogil:
+cdef inline lanes splat(double value, const lanes* kind) noexcept nogil:
     if lanes is double4:
         return splat4(value)
     elif lanes is double8:
-        return spread_doubles8(value)
+        return splat_doubles8(value)
     elif lanes is float8:
-        return spread8(<float> value)
+        return splat_floats8(<float> value)
     else:
-        return spread16(<float> value)
+        return splat16(<float> value)
 
 
 cdef inline lanes from_doubles(const double* address, const lanes* kind) noexcept nogil:

@@ -6,7 +6,7 @@ exact or gives up, as it does in a perfect lattice.
 """
 from libc.math cimport fabs
 
-from any_lanes cimport narrowed8, spread8
+from any_lanes cimport narrowed8, splat_floats8
 from search cimport Found
 from singles cimport (
     bits8, bits_of, bits_of8, float8, floats_of8, largest8, less8, load_bits8, max8, splat8, sum8,
@@ -55,9 +55,9 @@ cdef inline double dot(Vector a, Vector b) noexcept nogil:
 
 
 cdef inline float8 along(const Walk* walk, int k, Vector v, float8 start) noexcept nogil:
-    start += walk.x[k] * spread8(<float> v.x)
-    start += walk.y[k] * spread8(<float> v.y)
-    return start + walk.z[k] * spread8(<float> v.z)
+    start += walk.x[k] * splat_floats8(<float> v.x)
+    start += walk.y[k] * splat_floats8(<float> v.y)
+    return start + walk.z[k] * splat_floats8(<float> v.z)
 
 
 cdef inline int stand_at(Walk* walk, Vector point) noexcept nogil:
@@ -68,13 +68,13 @@ cdef inline int stand_at(Walk* walk, Vector point) noexcept nogil:
     for k in range(walk.eights):
         gap = bits_of8(along(walk, k, Vector(-point.x, -point.y, -point.z), walk.level[k]))
         touching -= less8(gap, margin)
-        walk.nearness[k] = spread8(<float> 1) / floats_of8(max8(gap, margin))
+        walk.nearness[k] = splat_floats8(<float> 1) / floats_of8(max8(gap, margin))
     return sum8(touching)
 
 
 cdef inline int first_met(const Walk* walk, Vector heading) noexcept nogil:
     """The site whose bisector comes next from the present point, or -1. Parallel ones do not count."""
-    cdef float8 bias = spread8(<float> (-1e-5 * (fabs(heading.x) + fabs(heading.y) + fabs(heading.z))))
+    cdef float8 bias = splat_floats8(<float> (-1e-5 * (fabs(heading.x) + fabs(heading.y) + fabs(heading.z))))
     cdef int[8] first = [0, 1, 2, 3, 4, 5, 6, 7]
     cdef bits8 sites = load_bits8(first), best = splat8(-1), rate
     cdef int k, most
@@ -155,7 +155,7 @@ cdef inline double walked_volume(Walk* walk, Found* found, double* farthest2) no
     for k in range(walk.eights):
         walk.x[k], walk.y[k] = narrowed8(found.x + 8 * k), narrowed8(found.y + 8 * k)
         walk.z[k] = narrowed8(found.z + 8 * k)
-        walk.level[k] = narrowed8(found.r2 + 8 * k) * spread8(<float> 0.5)
+        walk.level[k] = narrowed8(found.r2 + 8 * k) * splat_floats8(<float> 0.5)
     cdef bint is_closed = find_corners(walk, found)
     # A sum of tetrahedra, each spanned by the centre, an edge and the foot of a face.
     for j in range(walk.count if is_closed else 0):

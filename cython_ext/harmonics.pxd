@@ -5,7 +5,7 @@ Harmonic (l, m) has the place l² + l + m.
 """
 from libc.math cimport M_PI, sqrt
 
-from any_lanes cimport from_doubles, lanes, spread
+from any_lanes cimport from_doubles, lanes, splat
 from lanes cimport double4, load4, splat4, store4
 
 
@@ -39,15 +39,15 @@ cdef inline void solid_harmonics(
 ) noexcept nogil:
     """Write each harmonic of one vector in each lane, `stride` apart."""
     cdef lanes x = from_doubles(xs, out), y = from_doubles(ys, out), z = from_doubles(zs, out)
-    cdef lanes r2 = x * x + y * y + z * z, real = spread(1.0, out), imaginary = spread(0.0, out)
+    cdef lanes r2 = x * x + y * y + z * z, real = splat(1.0, out), imaginary = splat(0.0, out)
     cdef lanes q, before, rise, fall
     cdef int l, m, degree = table.degree
     for m in range(degree + 1):
-        q, before = spread(table.first[m], out), spread(0.0, out)
+        q, before = splat(table.first[m], out), splat(0.0, out)
         for l in range(m, degree + 1):
             out[(l * l + l - m) * stride] = q * imaginary
             out[(l * l + l + m) * stride] = q * real  # last, for m = 0
-            rise, fall = spread(table.rise[m][l + 1], out), spread(table.fall[m][l + 1], out)
+            rise, fall = splat(table.rise[m][l + 1], out), splat(table.fall[m][l + 1], out)
             q, before = rise * z * q - fall * r2 * before, q
         real, imaginary = real * x - imaginary * y, real * y + imaginary * x
 
@@ -59,7 +59,7 @@ cdef inline void harmonic_gradients(
     """The gradient of a weighted sum of harmonics, for four vectors: four x, then four y, then four z."""
     cdef double4 x = load4(xs), y = load4(ys), z = load4(zs), r2 = x * x + y * y + z * z
     cdef double4 zero = splat4(0.0), real = splat4(1.0), imaginary = zero
-    cdef double4 real_slope = zero, imaginary_slope = zero  # of (x + iy)^m, along x
+    cdef double4 real_gradient = zero, imaginary_gradient = zero  # of (x + iy)^m, along x
     cdef double4 along_x = zero, along_y = zero, along_z = zero, along_r2 = zero
     cdef double4 q, before, q_z, before_z, q_r2, before_r2, rise, fall, cosine, sine, mixed
     cdef int l, m
@@ -70,15 +70,15 @@ cdef inline void harmonic_gradients(
             cosine = load4(weights + (l * l + l + m) * stride)
             sine = load4(weights + (l * l + l - m) * stride)
             mixed = cosine * real + sine * imaginary
-            along_x += q * (cosine * real_slope + sine * imaginary_slope)
-            along_y += q * (sine * real_slope - cosine * imaginary_slope)
+            along_x += q * (cosine * real_gradient + sine * imaginary_gradient)
+            along_y += q * (sine * real_gradient - cosine * imaginary_gradient)
             along_z += q_z * mixed
             along_r2 += q_r2 * mixed
             rise, fall = splat4(table.rise[m][l + 1]), splat4(table.fall[m][l + 1])
             q_z, before_z = rise * (q + z * q_z) - fall * r2 * before_z, q_z
             q_r2, before_r2 = rise * z * q_r2 - fall * (before + r2 * before_r2), q_r2
             q, before = rise * z * q - fall * r2 * before, q
-        real_slope, imaginary_slope = splat4(m + 1.0) * real, splat4(m + 1.0) * imaginary
+        real_gradient, imaginary_gradient = splat4(m + 1.0) * real, splat4(m + 1.0) * imaginary
         real, imaginary = real * x - imaginary * y, real * y + imaginary * x
     along_r2 += along_r2
     store4(out, along_x + along_r2 * x)

@@ -20,11 +20,11 @@ typedef double double8 __attribute__((vector_size(64), aligned(8), may_alias));
 typedef double double16 __attribute__((vector_size(128), aligned(8), may_alias));
 
 /* GCC builds these lane by lane, unless it knows from the start that the vector fits a register. */
-static inline WIDENED float16 spread16(float value) { return value - (float16){0}; }
-static inline WIDENED double8 spread_doubles8(double value) { return value - (double8){0}; }
+static inline WIDENED float16 splat16(float value) { return value - (float16){0}; }
+static inline WIDENED double8 splat_doubles8(double value) { return value - (double8){0}; }
 
 #define load_doubles8(address) (*(const double8 *)(address))
-#define spread8(v) ((float8){(v), (v), (v), (v), (v), (v), (v), (v)})
+#define splat_floats8(v) ((float8){(v), (v), (v), (v), (v), (v), (v), (v)})
 #define narrowed8(address) __builtin_convertvector(*(const double8 *)(address), float8)
 #define narrowed16(address) __builtin_convertvector(*(const double16 *)(address), float16)
 #define load8(address) (*(const float8 *)(address))

@@ -4,7 +4,7 @@ from waterprint._kernels.memory import aligned_zeros
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
-from any_lanes cimport double8, float16, has_wide_lanes, lane_count, lanes, number_at, spread, widened
+from any_lanes cimport double8, float16, has_wide_lanes, lane_count, lanes, number_at, splat, widened
 from gradient cimport Gradient, add_pair, begin_centre, gradient_of
 from harmonics cimport harmonic_gradients, prepare_harmonics, solid_harmonics
 from lanes cimport double4, load4, splat4, sum4, vectorised
@@ -153,10 +153,10 @@ cdef inline double squared_gap(
     cdef double result = 0
     cdef int k, j
     for j in range(4):
-        total[j] = spread(0.0, a)
+        total[j] = splat(0.0, a)
     for k in range(0, (count + lane_count(a) - 1) // lane_count(a), 4):
         for j in range(4):
-            gap = a[k + j] * spread(a_scale, a) - b[k + j] * spread(b_scale, a)
+            gap = a[k + j] * splat(a_scale, a) - b[k + j] * splat(b_scale, a)
             total[j] += gap * gap
     gap = total[0] + total[1] + total[2] + total[3]
     for k in range(lane_count(a)):

@@ -6,7 +6,7 @@ never enters the sums, and single precision holds 10⁻⁶ of a spectrum's norm.
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
-from any_lanes cimport lane_count, lanes, number_at, shifted, spread
+from any_lanes cimport lane_count, lanes, number_at, shifted, splat
 from harmonics cimport Harmonics, solid_harmonics
 from lanes cimport double4
 from search cimport Cells, Found, gather, wrap
@@ -71,10 +71,10 @@ cdef inline void add_tile(
     cdef Py_ssize_t i, j, k
     for i in range(shape.tile_rows):
         for j in range(tile_columns(out)):
-            total[i][j] = spread(0.0, out) if fresh else out[i * shape.width + j]
+            total[i][j] = splat(0.0, out) if fresh else out[i * shape.width + j]
     for k in range(shape.steps):
         for i in range(shape.tile_rows):
-            factor = spread(number_at(a, i * shape.a_row + k * shape.a_step), out)
+            factor = splat(number_at(a, i * shape.a_row + k * shape.a_step), out)
             for j in range(tile_columns(out)):
                 total[i][j] += factor * b[k * shape.b_step + j]
     for i in range(shape.tile_rows):
@@ -118,8 +118,8 @@ cdef inline void interpolate(
     """Every radial function, or its derivative, at one distance."""
     cdef Py_ssize_t size = work.functions // lane_count(out), k
     cdef const lanes* rows = <const lanes*> work.table + knot * 2 * size
-    cdef lanes a = spread(weights[0], out), b = spread(weights[1], out)
-    cdef lanes c = spread(weights[2], out), d = spread(weights[3], out)
+    cdef lanes a = splat(weights[0], out), b = splat(weights[1], out)
+    cdef lanes c = splat(weights[2], out), d = splat(weights[3], out)
     for k in range(size):
         out[k] = a * rows[k] + b * rows[size + k] + c * rows[2 * size + k] + d * rows[3 * size + k]
 
@@ -146,14 +146,14 @@ cdef inline void add_across_degrees(
     cdef Py_ssize_t n_max = work.n_max, k
     for i in range(rows):
         for j in range(columns):
-            total[i][j] = spread(0.0, angular)
+            total[i][j] = splat(0.0, angular)
     for k in range(count):
         for i in range(rows):
             for j in range(columns):
                 place = first + i * columns + j
                 total[i][j] += (
                     shifted(radial, degree_at(place) * n_max)[0]
-                    * spread(number_at(angular, place * BATCH + k), angular)
+                    * splat(number_at(angular, place * BATCH + k), angular)
                 )
         radial = shifted(radial, work.functions)
     for i in range(rows):

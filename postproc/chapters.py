@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from waterprint.arrays import spread
+from waterprint.arrays import evenly_spaced
 from waterprint.errors import DamagedError, WaterprintError
 from waterprint.parallel.frames import Parallel
 from waterprint.store.run import Run
@@ -29,7 +29,7 @@ def chapters(run: Run, colour: str | None, parallel: Parallel | None) -> Iterato
     yield "", overview.run_page(run)
     if not len(run):
         return
-    phases, probed = phases_in(run), spread(len(run), PROBED_FRAMES).tolist()
+    phases, probed = phases_in(run), evenly_spaced(len(run), PROBED_FRAMES).tolist()
     frames = min(MOST_FRAMES, max(MOST_WATERS // max(run.width, 1), 1))
     classes = ["phase"] * has_other_crystal(run) + ["ice"] * ("ice" in phases)
     if run.has_positions:

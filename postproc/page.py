@@ -12,13 +12,12 @@ from jinja2 import Environment
 from matplotlib.figure import Figure
 
 from waterprint import __version__
-from waterprint.tables import as_text, print_table, write_csv
+from waterprint.tables import Table, as_text, print_table, write_csv
 
 from .plotting import DPI, png_bytes, save_figure
 
 PIXELS_PER_INCH = 128  # on the page
 MOST_ROWS_PRINTED = 20
-Table = dict[str, Any]  # by column
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from waterprint.arrays import Flags, spread
+from waterprint.arrays import Flags, evenly_spaced
 from waterprint.descriptors.families.bond_order import CUBIC, HEXAGONAL, INTERFACIAL
 from waterprint.descriptors.families.phase import PHASES as NAMES
 from waterprint.descriptors.families.surface import LAYERS
@@ -44,5 +44,5 @@ def has_surface(run: Run) -> bool:
 
 def probed(run: Run, name: str, most: int = PROBED_FRAMES) -> list[NDArray]:
     """A descriptor of the selected molecules in a few frames, if the run has it or can compute it."""
-    frames = spread(len(run), most).tolist() if name in run or run.has_positions else []
+    frames = evenly_spaced(len(run), most).tolist() if name in run or run.has_positions else []
     return [run.values(index, [name], run.selected[index])[name] for index in frames]

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from waterprint.arrays import Floats, Indices, spread
+from waterprint.arrays import Floats, Indices, evenly_spaced
 from waterprint.bounds import MOST_FRAMES, checked
 from waterprint.descriptors.choices import Choice
 from waterprint.descriptors.evaluation import Evaluation
@@ -75,7 +75,7 @@ def map_molecules(
 
 def sampled_frames(run: Run, most: int | None) -> list[int]:
     """All, or so many spread evenly."""
-    return spread(
+    return evenly_spaced(
         len(run), len(run) if most is None else checked("max_frames", most, 1, MOST_FRAMES)
     ).tolist()
 

@@ -33,7 +33,9 @@ def assert_same(found, expected):
 
 def apart(frame, points, others):
     gaps = (points[:, None] - others).reshape(-1, 3)
-    return np.linalg.norm(frame.lattice.shortest(frame.lattice.turned(gaps)), axis=1).reshape(len(points), -1)
+    return np.linalg.norm(frame.lattice.shortest(frame.lattice.rotated(gaps)), axis=1).reshape(
+        len(points), -1
+    )
 
 
 def test_an_open_system_has_gudhis_diagrams():

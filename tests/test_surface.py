@@ -26,7 +26,7 @@ def beads(points, cell, pbc=True, solutes=()):
 
 
 def depths(frame, **settings):
-    return find_surface(frame, **settings).depth(frame.rotated_positions[frame.water.oxygens])
+    return find_surface(frame, **settings).depth(frame.positions[frame.water.oxygens])
 
 
 def rough_film(seed=0):
@@ -96,7 +96,7 @@ def test_sphere(radius, kind):
     surface = find_surface(beads(fine[inside != (kind == "bubble")], cell, kind != "open droplet"))
     probes = np.random.default_rng(2).uniform(-13, 13, (3000, 3))
     expected = (expected_radius - np.linalg.norm(probes, axis=1)) * (-1 if kind == "bubble" else 1)
-    np.testing.assert_allclose(surface.depth(surface.lattice.turned(probes)), expected, atol=0.1)
+    np.testing.assert_allclose(surface.depth(probes), expected, atol=0.1)
     assert mesh_surface_area(*surface.mesh()) == pytest.approx(4 * np.pi * expected_radius**2, rel=0.025)
 
 
@@ -188,7 +188,7 @@ def test_mesh_lies_on_the_surface_and_faces_the_air():
     frame = beads((cubic(8, 8, 8) - 100) @ turn, 45 * turn)
     surface = find_surface(frame)
     vertices, faces = surface.mesh()
-    assert np.abs(surface.depth(frame.lattice.turned(vertices))).max() < 0.05
+    assert np.abs(surface.depth(vertices)).max() < 0.05
     np.testing.assert_allclose(vertices.mean(axis=0), frame.positions.mean(axis=0), atol=0.5)
     enclosed = np.linalg.det(vertices[faces]).sum() / 6
     assert 0.8 < enclosed / (8 * STEP) ** 3 < 1

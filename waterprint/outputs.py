@@ -85,7 +85,7 @@ def output_folder(path: str | PathLike[str], kind: str, inputs: Iterable[Path] =
 
 @contextmanager
 def working_folder(folder: Path, is_ours: bool) -> Iterator[None]:
-    """Be the only one to work in a folder, which is new, empty, or `is_ours` from an earlier sitting."""
+    """Lock a folder that is new, empty, or `is_ours` from an earlier run of the command."""
     if folder.is_dir() and not is_ours and any(not path.name.startswith(".") for path in folder.iterdir()):
         raise WaterprintError(f"{folder} holds other files: choose a new or empty folder with --output")
     with _locked_folder(folder):

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+Table = dict[str, Any]  # by column
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 

@@ -103,9 +103,9 @@ class Waterprint : public Colvar, public ActionPilot {
 
   void calculate() override
   {
-    const int columns = getNumberOfComponents(), slopes = getNumberOfDerivatives();
+    const int columns = getNumberOfComponents(), count = getNumberOfDerivatives();
     const std::vector<int> differentiated = components_needing_derivatives();
-    std::vector<double> means(columns), derivatives(differentiated.size() * slopes);
+    std::vector<double> means(columns), derivatives(differentiated.size() * count);
     const Tensor cell = getBox();
     call("calculate",
          {{"step", int64_t(getStep())}, {"time", getTime()}, {"due", int(onStep())},
@@ -115,7 +115,7 @@ class Waterprint : public Colvar, public ActionPilot {
     for (int k = 0; k < columns; k++) getPntrToComponent(k)->set(means[k]);
     for (size_t k = 0; k < differentiated.size(); k++) {
       Value *component = getPntrToComponent(differentiated[k]);
-      for (int i = 0; i < slopes; i++) component->setDerivative(i, derivatives[k * slopes + i]);
+      for (int i = 0; i < count; i++) component->setDerivative(i, derivatives[k * count + i]);
     }
   }
 

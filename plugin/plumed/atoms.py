@@ -44,8 +44,8 @@ class ListedAtoms:
             )
         if ids[-1] > total:
             raise WaterprintError(f"atom {ids[-1]} is listed, but the system has only {total}")
-        if len(strangers := np.setdiff1d(centres, oxygens)):
-            raise WaterprintError(f"CENTRES lists atom {strangers[0]}, which is not among OXYGENS")
+        if len(unlisted := np.setdiff1d(centres, oxygens)):
+            raise WaterprintError(f"CENTRES lists atom {unlisted[0]}, which is not among OXYGENS")
         elements = np.repeat(["O", "H", OTHER], [len(oxygens), len(hydrogens), len(solutes)])[order]
         rows = indices_of(np.isin(np.sort(oxygens), centres if len(centres) else oxygens))
         return cls(ids, elements, order, np.argsort(order), rows)

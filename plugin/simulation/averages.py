@@ -33,7 +33,7 @@ class Average:
 
 
 def averages(series: Path) -> list[Average]:
-    """The mean of each column of a run's `.series` file, over all of its sittings, and any melting point."""
+    """The mean of each column of a run's `.series` file, over all restarts, and any melting point."""
     table = np.loadtxt(series, ndmin=2)[::-1]
     # A resumed run repeats the steps after its checkpoint, and the last repeat is the one that went on.
     table = table[table[:, 0] <= table[0, 0]]

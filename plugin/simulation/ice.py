@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from waterprint.arrays import Floats
+from waterprint.arrays import Floats, unit_vectors
 from waterprint.system.lattice import Lattice
 
 BOND = 2.75  # Å between oxygens, which gives 0.934 g/cm³
@@ -43,9 +43,5 @@ def ice_ih(counts: tuple[int, ...], seed: int) -> tuple[Floats, Floats]:
     )
     donors, acceptors = np.array(sorted(bonds)).T
     first, second = lattice.shortest(oxygens[acceptors] - oxygens[donors]).reshape(-1, 2, 3).swapaxes(0, 1)
-    middle, side = oxygens + ALONG * _unit(first + second), ACROSS * _unit(first - second)
+    middle, side = oxygens + ALONG * unit_vectors(first + second), ACROSS * unit_vectors(first - second)
     return np.stack([oxygens, middle + side, middle - side], axis=1), edges
-
-
-def _unit(vectors: Floats) -> Floats:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -28,7 +28,7 @@ def read_start(path: Path, beads: bool, vacuum: float = 0.0) -> tuple[Floats, Fl
     for fault, is_found in faults.items():
         if is_found:
             raise WaterprintError(f"cannot start from {path}: {fault}")
-    molecules = lattice.turned(oxygens - frame.origin)[:, None]
+    molecules = lattice.rotated(oxygens - frame.origin)[:, None]
     if not beads:
         molecules = np.concatenate([molecules, molecules + frame.hydrogens.vectors.reshape(-1, 2, 3)], axis=1)
     gap = np.array([0, 0, vacuum])

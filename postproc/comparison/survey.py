@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from waterprint.api.opening import pooled
-from waterprint.arrays import Floats, spread
+from waterprint.arrays import Floats, evenly_spaced
 from waterprint.descriptors.columns import Column
 from waterprint.errors import WaterprintError
 from waterprint.parallel.frames import Parallel
@@ -124,7 +124,9 @@ def compare_descriptors(
     numbers, label = _abscissa(opened, against, label)
     names = [column.name for column in columns]
     probes = [
-        _probe(run, index, names) for run in opened.values() for index in spread(len(run), PROBED_FRAMES)
+        _probe(run, index, names)
+        for run in opened.values()
+        for index in evenly_spaced(len(run), PROBED_FRAMES)
     ]
     edges = {
         own.name: bin_edges(own, np.concatenate([probe[own.name] for probe in probes]), BINS)

@@ -156,9 +156,9 @@ class Tracker:
         self.ids = ids
         if self.slots is None:
             return table
-        spread = np.full((len(table), self.slots.max(initial=0) + 1), -1, np.intc)
-        spread[:, self.slots] = table
-        return spread
+        by_slot = np.full((len(table), self.slots.max(initial=0) + 1), -1, np.intc)
+        by_slot[:, self.slots] = table
+        return by_slot
 
     @property
     def steps_are_ambiguous(self) -> bool:
@@ -172,11 +172,11 @@ class Tracker:
         if not np.array_equal(last.ids, now.ids):
             _, old, new = np.intersect1d(last.ids, now.ids, return_indices=True)
         if last is not now and len(
-            steps := now.lattice.shortest(now.lattice.turned(now.points[new] - last.points[old]))
+            steps := now.lattice.shortest(now.lattice.rotated(now.points[new] - last.points[old]))
         ):
             widths = now.lattice.vectors.diagonal()
             self.squared_steps += np.einsum("ij,ij->j", steps, steps) / np.where(widths, widths, np.inf) ** 2
             self.step_count += len(steps)
             drift = np.einsum("ij->j", steps) / len(steps)
-            travelled[new] = self.travelled[old] + now.lattice.turned_back(steps - drift)
+            travelled[new] = self.travelled[old] + now.lattice.rotated_back(steps - drift)
         self.travelled = travelled

@@ -22,35 +22,39 @@ EXTREMES_KEPT = 3  # pairs, for each order parameter and direction
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Named columns, for the environments that selection sees and for as many that it does not."""
+    """Named columns, for the training environments and for as many held-out ones."""
 
     labels: Sequence[str]
-    seen: Floats
-    unseen: Floats
+    training: Floats
+    held_out: Floats
 
     def column(self, label: str) -> "Features":
         place = self.labels.index(label)
-        return Features([label], self.seen[:, [place]], self.unseen[:, [place]])
+        return Features([label], self.training[:, [place]], self.held_out[:, [place]])
 
     @cached_property
     def series(self) -> Series:
-        return Series(self.seen)
+        return Series(self.training)
 
     @cached_property
-    def unseen_series(self) -> Series:
-        return Series(self.unseen)
+    def held_out_series(self) -> Series:
+        return Series(self.held_out)
 
     @cached_property
     def candidates(self) -> Candidates:
-        return Candidates.of(self.seen)
+        return Candidates.of(self.training)
 
     def scaled(self) -> "Features":
-        scales = self.seen.std(axis=0)
-        return Features(self.labels, *(own / np.where(scales, scales, 1) for own in (self.seen, self.unseen)))
+        scales = self.training.std(axis=0)
+        return Features(
+            self.labels, *(own / np.where(scales, scales, 1) for own in (self.training, self.held_out))
+        )
 
-    def standardised(self, columns: Sequence[int], unseen: bool = False) -> Series:
-        """Unseen environments get the scales of the seen ones, which are part of what was chosen."""
-        return Series((self.unseen if unseen else self.seen)[:, columns] / self.seen[:, columns].std(axis=0))
+    def standardised(self, columns: Sequence[int], held_out: bool = False) -> Series:
+        """Held-out environments get the scales of the training ones, which are part of what was chosen."""
+        return Series(
+            (self.held_out if held_out else self.training)[:, columns] / self.training[:, columns].std(axis=0)
+        )
 
 
 def greedy_curve(source: Features, target: Features, rounds: int) -> Iterator[Row]:
@@ -58,13 +62,13 @@ def greedy_curve(source: Features, target: Features, rounds: int) -> Iterator[Ro
     rounds = min(rounds, len(source.candidates.indices))
     chosen = select(source.candidates, target.series.tabulated().whole, rounds).features.tolist()
     if len(target.labels) > 1:
-        target.unseen_series.tabulated()
+        target.held_out_series.tabulated()
     for count in range(1, rounds + 1):
         yield {
             "count": count,
             "added": source.labels[chosen[count - 1]],
             **asdict(estimate(source.standardised(chosen[:count]), target.series)),
-            **_unseen(source, chosen[:count], target),
+            **_held_out(source, chosen[:count], target),
         }
 
 
@@ -83,7 +87,7 @@ def all_subsets(source: Features, target: Features) -> Iterator[Row]:
                 "subset": " ".join(source.labels[column] for column in subset),
                 "best": place == 0,
                 **asdict(scored[subset]),
-                **(_unseen(source, list(subset), target) if place == 0 else {}),
+                **(_held_out(source, list(subset), target) if place == 0 else {}),
             }
 
 
@@ -110,28 +114,28 @@ def beside_topology(order: Features, soap: Features, topology: Features) -> Iter
     order, topology = order.scaled(), topology.scaled()
     both = Features(
         [*order.labels, *soap.labels],
-        *(np.hstack([getattr(own, half) for own in (order, soap)]) for half in ("seen", "unseen")),
+        *(np.hstack([getattr(own, half) for own in (order, soap)]) for half in ("training", "held_out")),
     )
     for name, other in ("order parameters", order), ("SOAP", soap):
         yield {
             "source": name,
             "target": "topology",
-            **asdict(estimate(other.unseen_series, topology.unseen_series)),
+            **asdict(estimate(other.held_out_series, topology.held_out_series)),
         }
         yield {
             "source": "topology",
             "target": name,
-            **asdict(estimate(topology.unseen_series, other.unseen_series)),
+            **asdict(estimate(topology.held_out_series, other.held_out_series)),
         }
-    found = _with_weights(both, np.flatnonzero(varying(both.seen)).tolist(), topology)[1]
+    found = _with_weights(both, np.flatnonzero(varying(both.training)).tolist(), topology)[1]
     yield {"source": "both, weighted", "target": "topology", **asdict(found)}
 
 
 def _with_weights(source: Features, columns: Sequence[int], target: Features) -> tuple[Floats, Estimate]:
-    scales = source.seen[:, columns].std(axis=0)
-    weights = weights_for(source.seen[:, columns], target.series.whole, None, scales)
-    unseen = (source.unseen[:, columns] * (weights / scales))[:, weights > 0]
-    return weights, estimate(Series(unseen), target.unseen_series)
+    scales = source.training[:, columns].std(axis=0)
+    weights = weights_for(source.training[:, columns], target.series.whole, None, scales)
+    held_out = (source.held_out[:, columns] * (weights / scales))[:, weights > 0]
+    return weights, estimate(Series(held_out), target.held_out_series)
 
 
 def whole_to_each(source: Features, targets: Features) -> Iterator[Row]:
@@ -152,7 +156,7 @@ def extreme_pairs(soap: Features, order: Features) -> Iterator[Row]:
         spaces = {"SOAP": soap.series.whole, label: order.column(label).series.whole}
         for close, far in permutations(spaces):
             for first, second, rank in _most_at_odds(spaces[close], spaces[far]):
-                values = order.column(label).seen[[first, second], 0]
+                values = order.column(label).training[[first, second], 0]
                 yield {
                     "close_in": close,
                     "far_in": far,
@@ -186,6 +190,6 @@ def _most_at_odds(close: Space, far: Space) -> list[tuple[int, int, float]]:
     return pairs
 
 
-def _unseen(source: Features, columns: Sequence[int], target: Features) -> Row:
-    result = estimate(source.standardised(columns, unseen=True), target.unseen_series)
+def _held_out(source: Features, columns: Sequence[int], target: Features) -> Row:
+    result = estimate(source.standardised(columns, held_out=True), target.held_out_series)
     return {"unseen": result.imbalance, "unseen_error": result.error}

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from waterprint.arrays import Floats, Indices
+from waterprint.arrays import Floats, Indices, unit_vectors
 from waterprint.descriptors.soap import Soap
 from waterprint.errors import WaterprintError
 from waterprint.system.frame import Frame
@@ -21,7 +21,9 @@ SHIFTS = np.array(list(product((0, -1, 1), repeat=3)))
 
 def cut_clusters(around: Surroundings, rows: Indices) -> Floats:
     lattice, hydrogens = around.frame.lattice, around.frame.hydrogens
-    members = np.sort(np.column_stack([rows, _nearest_rows(around, rows)]), axis=1)
+    if len(around.oxygens) <= NEIGHBOURS and not around.frame.pbc.any():
+        raise WaterprintError(f"an environment takes {NEIGHBOURS + 1} molecules, and the run has fewer")
+    members = np.sort(np.column_stack([rows, around.nearest(rows, NEIGHBOURS).rows]), axis=1)
     vectors = lattice.shortest((around.oxygens[members] - around.oxygens[rows, None]).reshape(-1, 3))
 
     # In a thin cell several neighbours may be images of one molecule, so choose among all their images.
@@ -37,21 +39,7 @@ def cut_clusters(around: Surroundings, rows: Indices) -> Floats:
     atoms = np.full((*molecules.shape, 4, 3), np.nan)
     atoms[:, :, 0] = 0
     atoms[:, :, 1:][held] = hydrogens.vectors[slots[held]]
-    return lattice.turned_back(atoms + images[cluster, nearest][:, :, None])
-
-
-def _nearest_rows(around: Surroundings, rows: Indices, radius: float = 5.0) -> Indices:
-    if len(around.oxygens) <= NEIGHBOURS and not around.frame.pbc.any():
-        raise WaterprintError(f"an environment takes {NEIGHBOURS + 1} molecules, and the run has fewer")
-    offsets, indices, distances = around.oxygen_grid.pairs(rows, radius)
-    counts = np.diff(offsets)
-    by_distance = indices[np.lexsort((distances, np.arange(len(rows)).repeat(counts)))]
-    enough = counts >= NEIGHBOURS
-    nearest = np.empty((len(rows), NEIGHBOURS), np.intc)
-    nearest[enough] = by_distance[offsets[:-1][enough, None] + np.arange(NEIGHBOURS)]
-    if not enough.all():
-        nearest[~enough] = _nearest_rows(around, rows[~enough], 1.5 * radius)
-    return nearest
+    return lattice.rotated_back(atoms + images[cluster, nearest][:, :, None])
 
 
 def isolated_soap(clusters: Floats, soap: Soap) -> Floats:
@@ -69,14 +57,10 @@ def isolated_soap(clusters: Floats, soap: Soap) -> Floats:
 
 def facing(clusters: Floats) -> Floats:
     """Clusters, with any leading axes, rotated so that their two nearest neighbours lie alike."""
-    one, two = (_unit(clusters[..., place, 0, :]) for place in (1, 2))
-    up = _unit(one + two + 1e-9)
-    out = _unit(np.cross(one - two + [1e-9, 0, 0], up))
+    one, two = (unit_vectors(clusters[..., place, 0, :]) for place in (1, 2))
+    up = unit_vectors(one + two + 1e-9)
+    out = unit_vectors(np.cross(one - two + [1e-9, 0, 0], up))
     across = np.cross(up, out)
     # Seen head on, the other two corners of a tetrahedron would hide each other.
-    axes = np.stack([_unit(across + 0.7 * out), up, _unit(out - 0.7 * across)], axis=-2)
+    axes = np.stack([unit_vectors(across + 0.7 * out), up, unit_vectors(out - 0.7 * across)], axis=-2)
     return np.einsum("...ij,...maj->...mai", axes, clusters)
-
-
-def _unit(vectors: Floats) -> Floats:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

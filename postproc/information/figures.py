@@ -19,7 +19,7 @@ from ..plotting import COLOURS, COLUMN_WIDTH, PAGE_WIDTH, literal, new_figure, n
 SETTINGS = {"sigma": "σ (Å)", "r_cut": r"$r_\mathrm{cut}$ (Å)", "n_max": r"$n_\max$", "l_max": r"$l_\max$"}
 TEXT = 8.5  # points
 MARKERS = "os^D"
-KEY: dict[str, Any] = {"seen": "-", "unseen": "--", "floor": ":"}
+KEY: dict[str, Any] = {"training": "-", "held-out": "--", "floor": ":"}
 
 
 def symbol(name: str) -> str:
@@ -78,7 +78,7 @@ def components_figure(table: DataFrame, panel: str, line: str, target: str = "or
 
 
 def scan_figure(to_soap: DataFrame, from_soap: DataFrame, base: Soap) -> Figure:
-    """The unseen value of each row, against the one setting in which it differs from `base`."""
+    """The held-out value of each row, against the one setting in which it differs from `base`."""
     layers, colours = to_soap["layer"].unique(), _colours(from_soap["target"])
     figure, grid = new_figure(
         len(layers), len(SETTINGS), height=1.9 * len(layers) + 1, sharey=True, sharex="col"
@@ -148,7 +148,7 @@ def _panels(
 def _curve(axes: Any, rows: DataFrame, colour: str, marker: str = "o") -> None:
     count = rows["count"]
     axes.errorbar(count, rows["imbalance"], rows["error"], color=colour, marker=marker, ms=2.5, linewidth=1)
-    axes.plot(count, rows["unseen"], KEY["unseen"], color=colour, linewidth=0.9)
+    axes.plot(count, rows["unseen"], KEY["held-out"], color=colour, linewidth=0.9)
     low, high = rows["unseen"] - rows["unseen_error"], rows["unseen"] + rows["unseen_error"]
     axes.fill_between(count, low, high, color=colour, alpha=0.13, linewidth=0)
     axes.plot(count, rows["floor"], KEY["floor"], color=colour, linewidth=1)

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from waterprint.arrays import Flags, Floats, spread
+from waterprint.arrays import Flags, Floats, evenly_spaced
 from waterprint.descriptors.choices import choose
 from waterprint.errors import WaterprintError
 from waterprint.parallel.frames import Parallel
 from waterprint.store.run import Run
 
 from ..phases import SPLIT
+from .correlation import correlation_time
 from .estimates import BLOCKS, FEWEST_FOR_ERROR
-from .memory import correlation_time
 from .regions import NAMES, Regions
 from .settings import Sampling
 from .space import Rows
@@ -28,7 +28,7 @@ SHORT_RUN = 5.0  # ps; blocks of a shorter run are not independent
 
 @dataclass(frozen=True, eq=False)
 class Environments:
-    """Molecules at moments. In a sample, the seen half comes first, and each half is in order of time."""
+    """Molecules at moments. In a sample, the training half comes first, and each half is in order of time."""
 
     frames: Rows
     columns: Rows  # of `run[name]`
@@ -192,7 +192,7 @@ def _draw(
     run: Run, sampling: Sampling, whole: bool, wanted: int, frames: int, regions: Regions
 ) -> dict[int, _Draw]:
     random, names = np.random.default_rng(sampling.seed), list(sampling.descriptors or ())
-    visited = spread(len(run), frames)
+    visited = evenly_spaced(len(run), frames)
     times, gap = _times(run)[visited], (sampling.gap or 0) * (1 - 1e-6)
     # Molecules take turns, so that every frame gives some.
     free_from = random.choice(times[times <= times[0] + gap], run.width)
@@ -225,11 +225,11 @@ def _holds_two_hydrogens(run: Run, index: int, columns: Rows) -> Flags:
 
 
 def _halved(drawn: Environments) -> Environments:
-    """Blocks of time go in turn to the seen half and to the unseen, so that a drift affects both alike."""
+    """Blocks of time go in turn to the training half and the held-out one, so both feel any drift."""
     half = len(drawn) // 2
     sizes = np.repeat([len(block) for block in np.array_split(np.arange(half), BLOCKS)], 2)
-    unseen = np.repeat(np.arange(2 * BLOCKS) % 2, sizes)
-    return drawn[np.argsort(drawn.frames, kind="stable")[np.argsort(unseen, kind="stable")]]
+    is_held_out = np.repeat(np.arange(2 * BLOCKS) % 2, sizes)
+    return drawn[np.argsort(drawn.frames, kind="stable")[np.argsort(is_held_out, kind="stable")]]
 
 
 def _is_timed(run: Run) -> bool:
@@ -264,5 +264,5 @@ def _too_few(run: Run, sampling: Sampling, layer: int, draw: _Draw, needed: int)
     cure += "" if _is_timed(run) else f". {UNTIMED[:-1]}"
     return (
         f"too few environments in {NAMES[layer]}: using a molecule at most every {sampling.gap:.3g} ps, the "
-        f"run gives {count}{among}, and {needed} are needed, half of them to stay unseen. {cure}"
+        f"run gives {count}{among}, and {needed} are needed, half of them to be held out. {cure}"
     )

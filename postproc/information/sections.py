@@ -71,13 +71,13 @@ def headlines(study: Study) -> Iterator[str]:
         for name, (by, line) in lines.items():
             if (table := study.tables.get(name)) is not None:
                 for row in best_rounds(table[table["layer"] == layer], *by).to_dict("records"):
-                    unseen = f", unseen {row['unseen']:.3f}" if "unseen" in row else ""
-                    value = f"{row['imbalance']:.3f} ± {row['error']:.3f}{unseen}, floor {row['floor']:.3f}"
+                    held_out = f", held-out {row['unseen']:.3f}" if "unseen" in row else ""
+                    value = f"{row['imbalance']:.3f} ± {row['error']:.3f}{held_out}, floor {row['floor']:.3f}"
                     yield f"  {line.format(**row):<38} {value}"
 
 
 def best_rounds(curves: DataFrame, *by: str) -> DataFrame:
-    """Each curve's row with the least Δ, as judged on the seen environments alone."""
+    """Each curve's row with the least Δ, as judged on the training environments alone."""
     return curves.loc[curves.groupby(["layer", *by], sort=False)["imbalance"].idxmin()]
 
 
@@ -90,7 +90,8 @@ def _overview(study: Study) -> Section:
         "predicts B, and about 1 if A says nothing about B. Ties in B set a floor under it. Δ depends on the "
         f"sample's size, here N = {sample.n}{origin}, with {sample.gap:.3g} ps or more between two uses of a "
         "molecule. Errors are standard errors over blocks of time. "
-        "Held-out (“unseen”) values come from as many other environments, which took no part in a selection."
+        "The training environments choose the columns. Held-out values come from as many others; "
+        "the CSV files call them unseen."
     )
     if study.tables.keys() - {"pairs"}:
         text += (
@@ -141,7 +142,7 @@ def _from_soap(table: DataFrame, whole: DataFrame) -> Section:
     return Section(
         "From SOAP to each order parameter",
         "Each step adds the SOAP component that best helps to predict one order parameter. Δ on the "
-        "environments used for selecting is biased low, so trust the dashed curve of the unseen ones. The "
+        "training environments is biased low, so trust the dashed curve of the held-out ones. The "
         "table gives each curve's lowest point, beside Δ from all components, unscaled.",
         [figures.components_figure(table, "layer", "target")],
         _listed(best, "target", "count", "all components", "first chosen"),
@@ -151,7 +152,7 @@ def _from_soap(table: DataFrame, whole: DataFrame) -> Section:
 def _layers(table: DataFrame) -> Section:
     return Section(
         "How deep the surface reaches",
-        "The same curves, layer beside layer. A layer whose unseen curve lies on the bulk's is not told "
+        "The same curves, layer beside layer. A layer whose held-out curve lies on the bulk's is not told "
         "apart from it by this measure.",
         [figures.components_figure(table, "target", "layer")],
     )
@@ -195,7 +196,7 @@ def _scan(study: Study) -> Section:
     from_soap = best_rounds(study.tables["scan_from_soap"], *SCANNED, "target")
     return Section(
         "SOAP's settings",
-        "One setting changes at a time. Each point is the unseen value where a greedy curve is lowest. "
+        "One setting changes at a time. Each point is the held-out value where a greedy curve is lowest. "
         "The scan has its own N, so compare its points only with each other.",
         [figures.scan_figure(to_soap, from_soap, study.soap)],
     )
@@ -222,13 +223,12 @@ def _extremes(study: Study, layer: str) -> Section:
 def _listed(rows: DataFrame, *columns: str) -> dict[str, list[Any]]:
     def with_error(value: str, error: str) -> list[str]:
         return [
-            f"{mean:.3f}\u00a0±\u00a0{spread:.3f}"
-            for mean, spread in zip(rows[value], rows[error], strict=True)
+            f"{mean:.3f}\u00a0±\u00a0{own:.3f}" for mean, own in zip(rows[value], rows[error], strict=True)
         ]
 
     listed = {name: rows[name].tolist() for name in ("layer", *columns)} | {
         "Δ": with_error("imbalance", "error")
     }
     if "unseen" in rows:
-        listed["unseen"] = with_error("unseen", "unseen_error")
+        listed["held-out"] = with_error("unseen", "unseen_error")
     return listed | {"floor": [f"{floor:.3f}" for floor in rows["floor"]]}

@@ -34,7 +34,7 @@ class Sampling:
     Parameters
     ----------
     n
-        Environments in each layer; as many again stay unseen. By default 5000, or all that the run gives.
+        Environments in each layer; as many again are held out. By default 5000, or all that the run gives.
     layers
         Layers to study, from 1 at the surface to 4, the bulk. By default, all that have enough molecules.
     descriptors

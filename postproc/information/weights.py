@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from waterprint.arrays import Floats, spread
+from waterprint.arrays import Floats, evenly_spaced
 from waterprint.bounds import checked
 from waterprint.errors import WaterprintError
 
@@ -90,26 +90,28 @@ def fit_weights(
     if most_columns is not None:
         checked("most_columns", most_columns, 1, 10**9)
     blocks = np.arange(len(table)) * BLOCKS // len(table)
-    unseen = (
+    is_held_out = (
         np.diff(np.floor(np.arange(BLOCKS + 1) * checked("held_out", held_out, 0.0, 0.9) + 1e-9))[blocks] > 0
     )
-    unseen &= unseen.sum() >= FEWEST_FOR_ERROR and (~unseen).sum() >= FEWEST_POINTS
-    seen = table[~unseen]
-    if not len(used := np.flatnonzero(varying(seen))):
+    is_held_out &= is_held_out.sum() >= FEWEST_FOR_ERROR and (~is_held_out).sum() >= FEWEST_POINTS
+    training = table[~is_held_out]
+    if not len(used := np.flatnonzero(varying(training))):
         raise WaterprintError("every column of x is constant, so there is nothing to weigh")
-    scales, weights, space = np.ones(table.shape[1]), np.zeros(table.shape[1]), Space(goal[~unseen])
+    scales, weights, space = np.ones(table.shape[1]), np.zeros(table.shape[1]), Space(goal[~is_held_out])
     scales[used] = table.std(axis=0, dtype=float)[used]
-    weights[used] = weights_for(seen[:, used], space, most_columns, scales[used])
-    if not unseen.any():
+    weights[used] = weights_for(training[:, used], space, most_columns, scales[used])
+    if not is_held_out.any():
         return Weights(weights, scales)
 
-    few = spread(len(seen), GREEDY_ROWS)
-    rounds = min(most_columns or GREEDY_ROUNDS, GREEDY_ROUNDS, int(varying(seen[few]).sum()))
+    few = evenly_spaced(len(training), GREEDY_ROWS)
+    rounds = min(most_columns or GREEDY_ROUNDS, GREEDY_ROUNDS, int(varying(training[few]).sum()))
     selection = select(
-        Candidates.of(seen[few]), space if len(few) == len(seen) else Space(goal[~unseen][few]), rounds
+        Candidates.of(training[few]),
+        space if len(few) == len(training) else Space(goal[~is_held_out][few]),
+        rounds,
     )
     chosen = selection.features[: selection.imbalances.argmin() + 1]
-    rest, truth = table[unseen] / scales, Series(goal[unseen])
+    rest, truth = table[is_held_out] / scales, Series(goal[is_held_out])
     spaces = (rest * weights)[:, weights > 0], rest[:, used], rest[:, chosen]
     return Weights(weights, scales, *(estimate(Series(own), truth) for own in spaces))
 

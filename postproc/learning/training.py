@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from waterprint.api.opening import pooled
-from waterprint.arrays import Floats, Indices, spread
+from waterprint.arrays import Floats, Indices, evenly_spaced
 from waterprint.bounds import checked
 from waterprint.descriptors.choices import Choice, Named, choose
 from waterprint.descriptors.environment import Environment
@@ -152,10 +152,10 @@ def examples_of(
     parallel: Parallel | None,
 ) -> Examples:
     wanted = MOST_FRAMES if run.where else max(MOST_EXAMPLES // max(run.width, 1), 4 * BLOCKS)
-    frames = spread(len(run), min(wanted, MOST_FRAMES)).tolist()
+    frames = evenly_spaced(len(run), min(wanted, MOST_FRAMES)).tolist()
 
     def features(molecules: Molecules) -> Floats:
-        rows = molecules.rows[spread(len(molecules.rows), MOST_EXAMPLES // len(frames))]
+        rows = molecules.rows[evenly_spaced(len(molecules.rows), MOST_EXAMPLES // len(frames))]
         return features_in(Evaluation(molecules.frame, settings, choices), rows, spectra, rounds)
 
     parts = list(map_molecules(features, run, frames, [], parallel, label, with_atoms=True))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from waterprint.api.opening import pooled
-from waterprint.arrays import Floats, spread
+from waterprint.arrays import Floats, evenly_spaced
 from waterprint.bounds import checked
 from waterprint.descriptors.columns import Column
 from waterprint.errors import WaterprintError
@@ -119,7 +119,9 @@ def run_profile(
     columns = [own for own in columns if own.can_be_averaged or own.classes]
     needed = [axis.column.name] if isinstance(axis, Along) else []
     with_atoms = axis.has_volumes or not isinstance(axis, Along)
-    probes = (molecules_in(run, index, needed, with_atoms) for index in spread(len(run), PROBED_FRAMES))
+    probes = (
+        molecules_in(run, index, needed, with_atoms) for index in evenly_spaced(len(run), PROBED_FRAMES)
+    )
     edges = _edges(axis, probes, bin_width, limits)
 
     blocks, work = Blocks(len(frames)), partial(_frame_terms, axis=axis, columns=columns, edges=edges)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from waterprint.arrays import Floats, spread
+from waterprint.arrays import Floats, evenly_spaced
 from waterprint.bounds import checked
 from waterprint.descriptors.families.surface import layer_edges
 from waterprint.descriptors.settings import Settings
@@ -78,7 +78,9 @@ def depth_profile(
             f"no frame of {run.path.name} has a surface: depth needs water that borders on vapour, "
             "as in a slab, a droplet or a bubble"
         ) from None
-    surfaces = (surface_of(run.frame(index), run.settings) for index in spread(len(run), PROBED_FRAMES))
+    surfaces = (
+        surface_of(run.frame(index), run.settings) for index in evenly_spaced(len(run), PROBED_FRAMES)
+    )
     densities = [surface.bulk_density for surface in surfaces if surface] or [np.nan]
     return DepthProfile(
         **{field.name: getattr(found, field.name) for field in fields(found)},

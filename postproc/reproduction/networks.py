@@ -20,7 +20,7 @@ from .scales import Scale, Times
 MODELS = ("TIP3P", "TIP4P/Ew", "SPC/E", "OPC")
 SECONDS_PER_WATER, BYTES_PER_WATER = 3e-5, 45  # of a frame's diagrams
 ERRORS = (
-    "An accuracy is that of a linear SVM on single frames from unseen blocks of time, with its 95% interval. "
+    "An accuracy is that of a linear SVM on single frames of held-out blocks of time, with its 95% interval. "
     "Distances are L1, between mean L1NPIs; in brackets is the distance that sampling alone would give."
 )
 

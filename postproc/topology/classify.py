@@ -1,4 +1,4 @@
-"""A linear SVM that tells runs apart, scored on blocks of time that it has not seen."""
+"""A linear SVM that tells runs apart, scored on held-out blocks of time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ ROUNDING = 1e-12  # a feature that varies by less than this share is constant
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """How well unseen frames are assigned to their runs.
+    """How well held-out frames are assigned to their runs.
 
     accuracy: the mean over runs of the share of their frames that were assigned to them.
     error: the half-width of its 95% interval.
@@ -59,7 +59,7 @@ def split_in_time(frames: int, block: int) -> tuple[Flags, Flags]:
     return np.abs(blocks - block) > 1, blocks == block
 
 
-def memory(frames: Floats) -> float:
+def autocorrelation(frames: Floats) -> float:
     """The autocorrelation of a run's features over a quarter of a block.
 
     Over a whole block, subtracting the run's own mean would hide it.

@@ -13,7 +13,7 @@ from waterprint.errors import WaterprintError
 from waterprint.homology.diagrams import DEGREES
 
 from ..results import Result
-from .classify import FEWEST_FRAMES, Score, hyperplane, memory, score_runs
+from .classify import FEWEST_FRAMES, Score, autocorrelation, hyperplane, score_runs
 from .series import ImageSeries, check_run_count, check_same_settings
 
 # The share of the largest variance below which a pixel, or a principal axis, holds nothing.
@@ -27,7 +27,7 @@ class Separation:
 
     projections: for each run, (frames, 2) on the first two principal components of all the frames.
     explained: those components' shares of the variance.
-    score: of a linear SVM on unseen blocks of time; None if a run has too few frames.
+    score: of a linear SVM on held-out blocks of time; None if a run has too few frames.
     hyperplanes: for each run, the weights, shaped as the description and largest at ±1, of the SVM that
         sets it against the rest. Positive weights speak for the run.
     correlation: the largest, among the runs, between frames a quarter of a block apart.
@@ -171,7 +171,7 @@ def separate(descriptions: Sequence[NDArray[np.floating]]) -> Separation:
         explained=np.append(shares, 0)[:2],
         score=score_runs(features) if scored else None,
         hyperplanes=(planes / np.where(largest, largest, 1)).reshape(-1, *shape),
-        correlation=max(map(memory, features)) if scored else 0.0,
+        correlation=max(map(autocorrelation, features)) if scored else 0.0,
     )
 
 

@@ -57,7 +57,7 @@ def draw_scores(comparison: "Comparison") -> Figure:
     accuracies, errors = np.array([(score.accuracy, score.error) for score in scores.values()]).T
     panel.barh(list(scores), accuracies, xerr=errors, color=colours, error_kw={"linewidth": 1, "capsize": 2})
     panel.axvline(next(iter(scores.values())).chance, color=COLOURS[1], linestyle="--", label="chance")
-    panel.set(xlim=(0, 1), xlabel="accuracy on unseen blocks of time, with its 95% interval")
+    panel.set(xlim=(0, 1), xlabel="accuracy on held-out blocks of time, with its 95% interval")
     panel.invert_yaxis()
     figure.legend(loc="outside upper right", frameon=False, fontsize=8)
     return figure

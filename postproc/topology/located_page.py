@@ -74,8 +74,8 @@ def _figure(found: Located, own: FrameFeatures) -> Figure:
     oxygens, lattice = frame.wrapped(frame.positions[frame.water.oxygens]), frame.lattice
     shown = np.sort(np.argsort(np.ptp(oxygens, axis=0) * [1.1, 1.1, 1])[1:])
     centres = np.repeat(own.places, own.at_death.shape[1], axis=0)
-    ends = centres + lattice.turned_back(
-        lattice.shortest(lattice.turned(oxygens[own.at_death.ravel()] - centres))
+    ends = centres + lattice.rotated_back(
+        lattice.shortest(lattice.rotated(oxygens[own.at_death.ravel()] - centres))
     )
     space.scatter(*oxygens[:, shown].T, 6, "0.75", linewidths=0, rasterized=True)
     spokes = list(np.stack([centres, ends], axis=1)[:, :, shown])

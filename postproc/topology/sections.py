@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from waterprint.arrays import spread
+from waterprint.arrays import evenly_spaced
 from waterprint.homology.diagrams import Diagrams
 from waterprint.parallel.frames import Parallel
 from waterprint.store.run import Run
@@ -23,7 +23,7 @@ REPORT_FRAMES = 60
 
 def sampled_images(run: Run, parallel: Parallel | None) -> ImageSeries:
     """Of some frames spread over the run, for `waterprint report`."""
-    chosen = spread(len(run), min(max(REPORT_WATERS // max(run.width, 1), 1), REPORT_FRAMES)).tolist()
+    chosen = evenly_spaced(len(run), min(max(REPORT_WATERS // max(run.width, 1), 1), REPORT_FRAMES)).tolist()
     clouds = run_clouds(run, chosen, periodic=True)
     return measure_clouds(clouds, run.steps[chosen], run.path.stem, parallel=parallel)
 
@@ -70,7 +70,7 @@ def comparison_sections(comparison: "Comparison") -> dict[str, Section]:
         )
         parts["confusion"] = Section(
             "Which runs are confused?",
-            "Each row shows where the unseen frames of one run were assigned. The diagonal holds the right "
+            "Each row shows where the held-out frames of one run were assigned. The diagonal holds the right "
             "answers.",
             [figures.draw_confusions(comparison)],
         )

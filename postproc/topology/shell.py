@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 
 from waterprint._kernels.tree import Tree
 from waterprint.api.opening import pooled
-from waterprint.arrays import Flags, Floats, spread
+from waterprint.arrays import Flags, Floats, evenly_spaced
 from waterprint.bounds import checked, chosen_frames
 from waterprint.descriptors.surface import find_surface
 from waterprint.errors import WaterprintError
@@ -136,7 +136,9 @@ def shell_images(
         )
 
     # A frame of a shorter bulk run serves once, since a repeat would count as new evidence.
-    regions = measured("bulk regions", [chosen[k] for k in spread(len(chosen), len(bulk_frames))], True)
+    regions = measured(
+        "bulk regions", [chosen[k] for k in evenly_spaced(len(chosen), len(bulk_frames))], True
+    )
     return measured("shell", chosen, False), regions
 
 

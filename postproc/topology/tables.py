@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from waterprint.homology.diagrams import DEGREES, Diagrams
-from waterprint.tables import by_column
+from waterprint.tables import Table, by_column
 
 from .series import FEATURES, ImageSeries
 
 if TYPE_CHECKING:
     from .compare import Comparison
-
-Table = dict[str, Any]
 
 
 def diagram_table(diagrams: Diagrams) -> Table:

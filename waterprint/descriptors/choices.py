@@ -193,7 +193,7 @@ def _choice(found: Descriptor, name: str, alias: str | None, typed: str, load: L
     )
     if choice.name in built_in() and not (found.is_built_in and choice.name == name and not typed):
         raise WaterprintError(
-            f"{choice.name} is a built-in descriptor's name: give another, as in NAME={name}"
+            f"{choice.name} is a built-in descriptor's name: give it another, by putting NEW_NAME= in front"
         )
     _ = choice.column  # refuses a name that a file cannot hold
     return choice
@@ -201,11 +201,7 @@ def _choice(found: Descriptor, name: str, alias: str | None, typed: str, load: L
 
 def _as_suffix(value: Any) -> str:
     """16 gives 16, and 3.8 gives 3p8."""
-    text = (
-        Path(value).stem
-        if isinstance(value, Reference)
-        else f"{value:g}"
-        if isinstance(value, float)
-        else str(value)
-    )
+    if isinstance(value, Reference):
+        value = Path(value).stem
+    text = f"{value:g}" if isinstance(value, float) else str(value)
     return re.sub(r"\W", "", text.replace(".", "p").replace("-", "m").replace("+", "_"), flags=re.ASCII)

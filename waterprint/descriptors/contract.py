@@ -1,4 +1,4 @@
-"""What a descriptor declares. The built-in ones and a user's go through the same door."""
+"""What a descriptor declares. The built-in ones and a user's declare it in the same way."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence

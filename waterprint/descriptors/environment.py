@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._kernels.accumulator import Accumulator
-from ..arrays import Floats, Indices
+from ..arrays import Floats, Indices, unit_vectors
 from ..errors import WaterprintError
 from ..parallel.threads import map_slices
 from ..system.cages import BONDS_ACROSS_CAGE, LARGEST_FACE, Cages
@@ -123,13 +122,12 @@ class Environment:
         whole = hydrogens.start[self.rows + 1] - first == 2
         vectors = np.full((len(self), 2, 3), np.nan)
         vectors[whole] = hydrogens.vectors[first[whole, None] + np.arange(2)]
-        return self.frame.lattice.turned_back(vectors)
+        return self.frame.lattice.rotated_back(vectors)
 
     @property
     def dipoles(self) -> Floats:
         """(n, 3): unit vectors along the sum of the two O–H vectors."""
-        sums = self.oh_vectors.sum(axis=1)
-        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+        return unit_vectors(self.oh_vectors.sum(axis=1))
 
     @property
     def hydrogen_bonds(self) -> HydrogenBonds:
@@ -182,7 +180,7 @@ class Environment:
         if (surface := self.surface) is None:
             return np.full((len(self), 3), np.nan)
         key = ("normals", self.settings.surface_width, self.settings.bulk_density)
-        return self._shared(key, lambda: surface.normals(self.around.oxygens[self.rows]))
+        return self._shared(key, lambda: surface.normals(self.positions))
 
     def in_threads(
         self, kernel: Callable[[Indices, Values, dict[str, Accumulator]], object], smallest: int = 256
@@ -242,15 +240,6 @@ class Environment:
 def longest_bond(settings: Settings) -> float:
     """In the network of either molecules or beads, in Å."""
     return max(settings.hb_length, settings.ice_cutoff)
-
-
-def components(count: int, first: NDArray, second: NDArray) -> Indices:
-    """A label from 0 on for each of `count` points, which some pairs join."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
-    return connected_components(links, directed=False)[1]
 
 
 def _frozen(found: Shared) -> Shared:

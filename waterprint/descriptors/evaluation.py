@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Flags, Floats, Indices, indices_of
+from ..arrays import Flags, Floats, Indices, components, indices_of
 from ..errors import WaterprintError
 from ..system.bonding import pairs_within
 from ..system.frame import Frame
@@ -16,7 +16,7 @@ from ..system.neighbours import SHORTEST_SEARCH, Neighbours, Pairs, Surroundings
 from .choices import Choice, choose
 from .columns import Column, Tally
 from .contract import Descriptor
-from .environment import Environment, GradientSum, Shared, Values, components
+from .environment import Environment, GradientSum, Shared, Values
 from .registry import UserCodeError, built_in, file_of, guarded
 from .settings import Settings
 from .soap import Spectra
@@ -53,9 +53,9 @@ class Sums:
         tally = parts[0].tally if len(parts) == 1 else Tally.merged([own.tally for own in parts])
         if not (totals := [(own.atoms, own.total) for own in parts if own.total]):
             return Mean(column.summary_of(tally))
-        count, back = max(tally.known, 1) if column.summary == "mean" else 1, frame.lattice.turned_back
+        count, back = max(tally.known, 1) if column.summary == "mean" else 1, frame.lattice.rotated_back
         (atoms, first), *others = totals
-        gradient, virial = _spread(first.atoms, atoms, len(frame)), first.virial
+        gradient, virial = _for_all_atoms(first.atoms, atoms, len(frame)), first.virial
         for atoms, total in others:
             gradient[atoms] += total.atoms
             virial = virial + total.virial
@@ -240,7 +240,7 @@ class Evaluation:
         kept = used[centres]
         rows, adjoints = env.rows[centres[kept]], np.ascontiguousarray(adjoints[kept])
         if has_vectors:
-            rotated, neighbours = self.around.frame.lattice.turned, source.rows[kept]
+            rotated, neighbours = self.around.frame.lattice.rotated, source.rows[kept]
             rows, found = np.broadcast_to(rows, neighbours.T.shape).T, neighbours >= 0
             adjoints = rotated(adjoints[found])
             np.add.at(total.atoms, neighbours[found], adjoints)
@@ -321,8 +321,8 @@ def _with_gradient(choice: Choice) -> Choice:
     )
 
 
-def _spread(vectors: Floats, atoms: Indices, count: int) -> Floats:
+def _for_all_atoms(vectors: Floats, atoms: Indices, count: int) -> Floats:
     """`vectors` in the rows of `atoms`, and zero elsewhere. NumPy moves whole items faster than rows."""
-    spread = np.zeros((count, 3))
-    spread.view("V24").put(atoms, vectors.view("V24"))
-    return spread
+    everyone = np.zeros((count, 3))
+    everyone.view("V24").put(atoms, vectors.view("V24"))
+    return everyone

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Indices
+from ..arrays import Flags, Floats, Indices, unit_vectors
 from ..parallel.threads import map_slices
 from .columns import Column, class_numbers
 from .contract import Descriptor, Setting
@@ -24,7 +24,7 @@ PARTS = ("class", "score", "count", "confidence", "cluster")
 
 def features_of(env: Environment, model: Model) -> Floats:
     if model.spectra:
-        return _unit(env.spectra(model.spectra))
+        return unit_vectors(env.spectra(model.spectra))
     return np.column_stack([env[word] for word in model.words])
 
 
@@ -166,7 +166,3 @@ def model_descriptors(content: bytes, file_name: str, stem: str) -> dict[str, De
 
 def _flags(model: Model, of: Sequence[int]) -> Floats:
     return np.bincount(of, minlength=len(model.classes))[1:].astype(float)
-
-
-def _unit(vectors: Floats) -> Floats:
-    return vectors / np.sqrt(np.vecdot(vectors, vectors))[:, None]

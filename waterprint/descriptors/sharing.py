@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..arrays import Floats, Ids
+from ..arrays import Floats, Ids, components
 from ..parallel.ranks import Ranks
 from ..system.bonding import pairs_within
 from ..system.domains import Domain, Part
@@ -15,7 +15,7 @@ from ..system.neighbours import SHORTEST_SEARCH
 from .changes import States
 from .choices import Choice
 from .columns import Tally
-from .environment import Values, components
+from .environment import Values
 from .evaluation import Evaluation, Mean, Sums
 from .settings import Settings
 

@@ -87,10 +87,8 @@ class Spectra:
             whole = frame.hydrogens.start[rows + 1] - first == 2
             centres = centres.repeat(3, axis=1)
             centres[whole, 1:] += frame.hydrogens.vectors.take(np.add.outer(first[whole], (0, 1)), axis=0)
-        out, own = (
-            np.empty((len(rows), self.soap.size(frame.water.beads or self.oxygens_only))),
-            self.expansion(around),
-        )
+        out = np.empty((len(rows), self.soap.size(frame.water.beads or self.oxygens_only)))
+        own = self.expansion(around)
 
         def fill(part: slice) -> None:
             points = centres[part].reshape(-1, 1, 3) if self.soap.centres == "atoms" else centres[part]

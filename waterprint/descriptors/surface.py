@@ -5,13 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtrc
 
 from .._kernels.field import interpolate
 from .._kernels.tree import Tree
-from ..arrays import Flags, Floats
+from ..arrays import Flags, Floats, components, unit_vectors
 from ..bounds import checked
 from ..errors import WaterprintError
 from ..parallel.threads import map_slices
@@ -37,7 +35,7 @@ MOST_VOXELS = 1 << 29
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """Where the smoothed density is half the liquid's. Points are in the frame of `rotated_positions`."""
+    """Where the smoothed density is half the liquid's."""
 
     bulk_density: float  # Å⁻³
     width: float
@@ -49,16 +47,25 @@ class Surface:
     crossings: Tree  # of the surface with the grid's edges
 
     def depth(self, points: ArrayLike) -> Floats:
-        """Each point's distance to the surface in Å, positive in the liquid."""
+        """The distance to the surface in Å, positive in the liquid, for points of shape (n, 3)."""
+        return self.depth_of_rotated(self._rotated(points))
+
+    def normals(self, points: ArrayLike) -> Floats:
+        """Unit vectors toward the air, at the surface's nearest point to each of the (n, 3) points."""
+        rotated = self._rotated(points)
+        inward = self.voxels.sample(self.excess, rotated + self.crossings.ways(rotated))[1]
+        return self.lattice.rotated_back(-unit_vectors(inward))
+
+    def depth_of_rotated(self, points: Floats) -> Floats:
+        """As `depth`, for points along the axes of `Frame.rotated_positions`."""
+        queries = np.ascontiguousarray(points)
+        return np.concatenate(map_slices(lambda part: self._depth(queries[part]), len(queries), 1024))
+
+    def _rotated(self, points: ArrayLike) -> Floats:
         queries = np.ascontiguousarray(points, float)
         if queries.shape[1:] != (3,) or not (np.abs(queries) < 1e9).all():
             raise WaterprintError("points must be finite, and of shape (n, 3)")
-        return np.concatenate(map_slices(lambda part: self._depth(queries[part]), len(queries), 1024))
-
-    def normals(self, points: Floats) -> Floats:
-        """Unit vectors toward the air, at the surface's nearest point to each, along the frame's own axes."""
-        inward = self.voxels.sample(self.excess, points + self.crossings.ways(points))[1]
-        return self.lattice.turned_back(-inward / np.linalg.norm(inward, axis=1, keepdims=True))
+        return self.lattice.rotated(queries)
 
     def _depth(self, points: Floats) -> Floats:
         ways = self.crossings.ways(points)
@@ -80,7 +87,7 @@ class Surface:
         places, faces, _, _ = marching_cubes(excess, 0, gradient_direction="ascent")
         faces = faces[_borders_water(self.water_lead, (places + first).T)[faces].all(axis=1)]
         used, corners = np.unique(faces, return_inverse=True)
-        return self.lattice.turned_back(voxels.points(places[used].T)), corners.reshape(-1, 3)
+        return self.lattice.rotated_back(voxels.points(places[used].T)), corners.reshape(-1, 3)
 
 
 def find_surface(frame: Frame, width: float = 2.4, bulk_density: float | None = None) -> Surface | None:
@@ -187,8 +194,7 @@ def _cavities(void: Flags, vapour: Flags) -> Flags:
     labels, count = ndimage.label(void)
     faces = np.hstack([labels.take([0, -1], axis).swapaxes(0, axis).reshape(2, -1) for axis in range(3)])
     joined = faces[:, faces.all(axis=0) & (faces[0] != faces[1])]
-    links = coo_array((np.ones(joined.shape[1]), tuple(joined)), shape=(count + 1, count + 1))
-    bodies = connected_components(links, directed=False)[1]
+    bodies = components(count + 1, *joined)
     closed = ~np.isin(bodies, bodies[np.flatnonzero(np.bincount(labels[vapour]))])
     closed[0] = False
     return closed[labels]

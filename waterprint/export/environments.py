@@ -74,7 +74,7 @@ def _clusters(frame: Frame, rows: Indices) -> Iterator[dict[str, Any]]:
         near = np.union1d(neighbours[start:end], [centre])
         images = lattice.shortest(anchors[near] - anchors[centre])[:, None] + shifts
         which, image = np.nonzero(np.linalg.norm(images, axis=2) < RADIUS)
-        positions = lattice.turned_back(images[which, image]) + shown.offsets[near[which]]
+        positions = lattice.rotated_back(images[which, image]) + shown.offsets[near[which]]
         order = np.argsort(np.linalg.norm(positions, axis=1), kind="stable")
         x, y, z = positions[order].round(3).T.tolist()
         yield {

@@ -30,7 +30,7 @@ class Shown:
         waters[oxygens], waters[hydrogens.atoms] = rows, np.repeat(rows, np.diff(hydrogens.start))
         anchors[hydrogens.atoms] = oxygens[waters[hydrogens.atoms]]
         offsets = np.zeros((len(frame), 3))
-        offsets[hydrogens.atoms] = frame.lattice.turned_back(hydrogens.vectors)
+        offsets[hydrogens.atoms] = frame.lattice.rotated_back(hydrogens.vectors)
         symbols = np.where(frame.elements == BEAD, "O", frame.elements)
         symbols[~np.isin(symbols, chemical_symbols)] = "X"
         atoms = np.sort(frame.water.real_atoms)

@@ -84,7 +84,7 @@ def _entering(cells: Cells, faces: Ids, lower: Cells) -> tuple[Cells, Indices, I
 
 
 class _Places:
-    """Looks keys up among some distinct ones, and gives -1 for a stranger."""
+    """Looks keys up among some distinct ones, and gives -1 for any other."""
 
     def __init__(self, keys: Ids) -> None:
         self.order = np.append(np.argsort(keys), -1)

@@ -125,7 +125,7 @@ def _places(cloud: Cloud, simplices: Indices, deaths: Floats) -> Floats:
     offsets = (np.linalg.solve(products + ridge, products.diagonal(0, 1, 2)[..., None] / 2).mT @ sides)[:, 0]
     is_near = np.linalg.norm(offsets, axis=1, keepdims=True) < 0.75 * deaths[is_finite, None]
     places[is_finite] = corners[:, 0] + np.where(is_near, offsets, sides.sum(axis=1) / corners.shape[1])
-    return cloud.lattice.turned_back(places)
+    return cloud.lattice.rotated_back(places)
 
 
 def _check_work(cloud: Cloud, threshold: float, copies: int) -> None:

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats
+from ..arrays import Floats, continued
 from .source import Source
 
 Integers = NDArray[np.int64]
@@ -92,11 +92,7 @@ def _counted_on(clock: NDArray | None, stages: list[Integers], shared: list[bool
         return None
     parts = [clock[stages[0]]]
     for stage, is_shared in zip(stages[1:], shared[1:], strict=True):
-        ticks, last = clock[stage], parts[-1][-1]
-        if ticks[0] <= last:
-            spaced = ticks if len(ticks) > 1 else parts[-1]
-            interval = spaced[-1] - spaced[-2] if len(spaced) > 1 else 1
-            ticks = ticks - ticks[0] + last + (0 if is_shared else interval)
+        ticks = continued(clock[stage], parts[-1], is_shared)
         if len(ticks) > is_shared:
             parts.append(ticks[int(is_shared) :])
     return np.concatenate(parts)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..arrays import Flags, Floats, Indices, indices_of
 from ..system.elements import numbers_and_masses
 from ..system.frame import Frame
+from ..system.roles import PARTS
 from ..system.water import Water
 
 WATER_ID = "water/id"  # of each stored water's oxygen
@@ -21,7 +22,7 @@ FIELDS = {
     "trajectory/owner": ("i4", -1),
     WATER_ID: ("i8", -1),
 }
-ROLES = {"oxygens": 1, "hydrogens": 2, "other_heavy": 3, "other_hydrogens": 4}  # 0 is a virtual site
+ROLES = {name: number for number, name in enumerate(PARTS, 1)}  # as stored; 0 is a virtual site
 AtomArrays = Mapping[str, NDArray]
 
 

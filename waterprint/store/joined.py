@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import continued
 from ..descriptors.contract import Loader
 from ..errors import WaterprintError
 from ..system.frame import Frame
@@ -133,8 +134,5 @@ def _most_waters(file: RunFile) -> int:
 def _counted_on(clocks: list[NDArray]) -> NDArray:
     joined = clocks[0]
     for clock in clocks[1:]:
-        if len(joined) and len(clock) and clock[0] <= joined[-1]:
-            spaced = clock if len(clock) > 1 else joined
-            clock = clock - clock[0] + joined[-1] + (spaced[-1] - spaced[-2] if len(spaced) > 1 else 1)
-        joined = np.concatenate([joined, clock])
+        joined = np.concatenate([joined, continued(clock, joined)])
     return joined

@@ -50,7 +50,7 @@ class Recording:
         self._beads: bool | None = None
         self._halo, self._writing = Halo(), writing or Background()
         self._pending: tuple[Measurement, Record, States] | None = None
-        self._memory: dict[int, States] = {}  # of the last two stored steps, since a step can come twice
+        self._states: dict[int, States] = {}  # of the last two stored steps, since a step can come twice
         self._latest_step: int | None = None
         self._went_back = False
 
@@ -109,8 +109,8 @@ class Recording:
             if self.recorder:
                 self._writing.run(partial(self._write, whole, self.plan, self._went_back, is_due))
         self._went_back = self._may_continue = False
-        if is_due and keeps_state(self.plan.choices or ()) and step not in self._memory:
-            self._memory = dict([*self._memory.items()][-1:]) | {step: states}
+        if is_due and keeps_state(self.plan.choices or ()) and step not in self._states:
+            self._states = dict([*self._states.items()][-1:]) | {step: states}
 
     def _write(
         self, whole: Callable[[], tuple[Frame, Indices, Record]], plan: Plan, went_back: bool, is_due: bool
@@ -128,7 +128,7 @@ class Recording:
 
     def note_step(self, step: int) -> None:
         if self._latest_step is not None and step < self._latest_step:
-            self._went_back, self._memory = True, {}
+            self._went_back, self._states = True, {}
         self._latest_step = step
 
     def expect(self, final_step: int) -> None:
@@ -140,11 +140,11 @@ class Recording:
             self.recorder.close()
 
     def _states_before(self, step: int) -> States | None:
-        if self._may_continue and not self._memory:
-            self._memory = dict(self._stored_states(step))  # on rank 0, which hands them out
+        if self._may_continue and not self._states:
+            self._states = dict(self._stored_states(step))  # on rank 0, which hands them out
         if self._latest_step is not None and step < self._latest_step:
             return None
-        return next((states for own, states in reversed(self._memory.items()) if own < step), None)
+        return next((states for own, states in reversed(self._states.items()) if own < step), None)
 
     def _stored_states(self, step: int) -> Mapping[int, States]:
         """Those of the last frame before a restart's step."""

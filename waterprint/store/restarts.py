@@ -66,7 +66,7 @@ def holds(file: RunFile, frame: Frame, rows: Indices, values: Values) -> bool:
     if file.header.plan.positions:
         stored = file.frame(place)
         _, old, new = np.intersect1d(stored.ids, frame.ids, assume_unique=True, return_indices=True)
-        moves = frame.lattice.turned(frame.positions[new] - stored.positions[old])
+        moves = frame.lattice.rotated(frame.positions[new] - stored.positions[old])
         return bool(np.abs(frame.lattice.shortest(moves)).max(initial=0) < RESTART_TOLERANCE)
     _, old, new = np.intersect1d(file.atoms(place).oxygen_ids, frame.oxygen_ids(rows), return_indices=True)
     return all(

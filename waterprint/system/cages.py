@@ -94,7 +94,7 @@ class Cages(Groups):
         solutes, homes = np.sort(frame.solutes), np.full(len(frame.solutes), -1, np.intc)
         if len(hosts) and len(solutes):
             centres, radii = (part[hosts] for part in self._spheres)
-            grid = frame.lattice.grid(frame.lattice.turned(centres))
+            grid = frame.lattice.grid(frame.lattice.rotated(centres))
             nearest, ways = nearest_atoms(grid, frame.rotated_positions[solutes], radii.max())
             is_inside = (nearest >= 0) & (np.linalg.norm(ways, axis=1) < radii[nearest])
             homes[is_inside] = hosts[nearest[is_inside]]

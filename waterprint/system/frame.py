@@ -171,7 +171,7 @@ class Frame:
     @cached_property
     def rotated_positions(self) -> Floats:
         """The positions in the frame of `lattice`."""
-        return self.lattice.turned(self.positions)
+        return self.lattice.rotated(self.positions)
 
     @property
     def duals(self) -> Floats:

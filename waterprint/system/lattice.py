@@ -39,10 +39,10 @@ class Lattice:
             _require_width(np.diagonal(vectors)[:count].min(), THINNEST_CELL)
         return cls(vectors, rotation)
 
-    def turned(self, positions: Floats) -> Floats:
+    def rotated(self, positions: Floats) -> Floats:
         return positions if self.rotation is None else positions @ self.rotation
 
-    def turned_back(self, vectors: Floats) -> Floats:
+    def rotated_back(self, vectors: Floats) -> Floats:
         return vectors if self.rotation is None else vectors @ self.rotation.T
 
     def grid(self, rotated_positions: Floats, spacing: float = 5.0) -> Grid:

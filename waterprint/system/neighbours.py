@@ -166,7 +166,7 @@ class Surroundings:
         indices, vectors, distances = np.empty(shape, np.intc), np.empty((*shape, 3)), np.empty(shape)
         grid, visits = self.oxygen_grid, self.spatial_order(rows)
         map_slices(lambda part: grid.nearest(rows, visits[part], indices, vectors, distances), len(rows))
-        return Neighbours(distances, self.frame.lattice.turned_back(vectors), indices)
+        return Neighbours(distances, self.frame.lattice.rotated_back(vectors), indices)
 
     def within(self, rows: Indices, radius: float) -> Pairs:
         reach = checked("the radius", radius, 0.0, LARGEST_RADIUS)
@@ -174,7 +174,7 @@ class Surroundings:
         offsets, indices, vectors = self.oxygen_grid.pairs(rows, reach, True)
         counts, distances = np.diff(offsets), np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
         centres = np.repeat(np.arange(len(rows)), counts)
-        return Pairs(counts, centres, indices, distances, self.frame.lattice.turned_back(vectors))
+        return Pairs(counts, centres, indices, distances, self.frame.lattice.rotated_back(vectors))
 
     def donated_bonds(self, length: float, angle: float) -> tuple[Indices, Indices, Indices, Floats]:
         """Each bond's entry among the frame's hydrogens, its donor and acceptor, and the rotated vector."""
@@ -191,6 +191,6 @@ class Surroundings:
     def hydrogen_bonds(self, length: float, angle: float) -> HydrogenBonds:
         frame, (entries, donors, acceptors, vectors) = self.frame, self.donated_bonds(length, angle)
         jumps = self.oxygens.take(donors, axis=0) + vectors - self.oxygens.take(acceptors, axis=0)
-        shifts = np.rint(frame.lattice.turned_back(jumps) @ frame.duals.T).astype(np.intc)
-        hydrogens, vectors = frame.hydrogens.atoms.take(entries), frame.lattice.turned_back(vectors)
+        shifts = np.rint(frame.lattice.rotated_back(jumps) @ frame.duals.T).astype(np.intc)
+        hydrogens, vectors = frame.hydrogens.atoms.take(entries), frame.lattice.rotated_back(vectors)
         return HydrogenBonds(donors, acceptors, hydrogens, vectors, shifts, len(self.oxygens))

@@ -44,7 +44,7 @@ class Network:
     def positions(self, sites: Ids) -> Floats:
         """In the frame's own axes, near the cell."""
         lattice = self.around.frame.lattice
-        return lattice.turned_back(site_positions(sites, self.points, lattice.vectors))
+        return lattice.rotated_back(site_positions(sites, self.points, lattice.vectors))
 
     def bonds_of(self, rows: Indices) -> tuple[Indices, Indices, Floats]:
         """For each bond of these waters: the water's place among them, its partner, and the vector."""
@@ -53,7 +53,7 @@ class Network:
         return (
             places.astype(np.intc),
             rows_of(sites),
-            self.around.frame.lattice.turned_back(ends - self.points.take(rows[places], axis=0)),
+            self.around.frame.lattice.rotated_back(ends - self.points.take(rows[places], axis=0)),
         )
 
     def nearest_at(self, rows: Indices, bonds: int) -> Floats:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..arrays import Floats, spread
+from ..arrays import Floats, evenly_spaced
 from ..errors import WaterprintError
 from .bonding import USUAL_BOND
 from .frame import Frame
@@ -114,7 +114,7 @@ def _torn_hydrogens(frame: Frame) -> int:
 
 def _sampled_pairs(lattice: Lattice, points: Floats, radius: float) -> tuple[np.ndarray, Floats]:
     offsets, _, distances = lattice.grid(points).pairs(
-        spread(len(points), SAMPLED_ATOMS).astype(np.intc), radius
+        evenly_spaced(len(points), SAMPLED_ATOMS).astype(np.intc), radius
     )
     return offsets, distances
 

@@ -9,7 +9,7 @@ from ..arrays import Flags, Floats, Ids, Indices, indices_of
 from .frame import Frame
 from .water import Water
 
-PARTS = ("oxygens", "hydrogens", "other_heavy", "other_hydrogens")
+PARTS = ("oxygens", "hydrogens", "other_heavy", "other_hydrogens")  # files store this order
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,7 @@ def _distance_at(env: Environment, points: Floats) -> Floats:
         return find_surface(crystal, env.settings.surface_width, ICE_DENSITY)
 
     found = env.evaluator.shared(("crystal", env.settings), edge)
-    return np.full(len(points), np.nan) if found is None else -found.depth(points)
+    return np.full(len(points), np.nan) if found is None else -found.depth_of_rotated(points)
 
 
 @descriptor(unit="Å", is_place=True, settings=(ICE_CUTOFF, WIDTH), at_points=_distance_at)

@@ -26,7 +26,7 @@ def layer_edges(settings: Settings) -> tuple[float, ...]:
 
 
 def _depth_at(env: Environment, points: Floats) -> Floats:
-    return env.surface.depth(points) if env.surface else np.full(len(points), np.nan)
+    return env.surface.depth_of_rotated(points) if env.surface else np.full(len(points), np.nan)
 
 
 @descriptor(unit="Å", is_place=True, settings=SURFACE_SETTINGS, needs_solutes=True, at_points=_depth_at)

@@ -26,7 +26,7 @@ def lined_features(env: Environment) -> Values:
     for degree, kind in (1, "loop"), (2, "void"):
         is_finite = np.isfinite(found[degree][:, 1])
         births, deaths = found[degree][is_finite].T
-        centres = cloud.lattice.turned(found.places[degree][is_finite])
+        centres = cloud.lattice.rotated(found.places[degree][is_finite])
         grid, sums = env.around.oxygen_grid, np.zeros((2, len(env)))
         for size in np.unique(np.ceil(deaths)):  # so that small features need no wide search
             own = indices_of(np.ceil(deaths) == size)

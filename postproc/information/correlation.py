@@ -1,13 +1,13 @@
-"""How long a molecule keeps its order. Used again within that time, it is often its own nearest neighbour."""
+"""The order parameters' correlation time. A molecule drawn twice within it is often its own neighbour."""
 
 import numpy as np
 
-from waterprint.arrays import Floats, spread
+from waterprint.arrays import Floats, evenly_spaced
 from waterprint.store.run import Run
 
 from .regions import Regions
 
-FORGOTTEN = 0.2  # the correlation below which two uses of a molecule count as two environments
+UNCORRELATED = 0.2  # the correlation below which two uses of a molecule count as two environments
 ORIGINS, MOST_MOLECULES = 3, 2000
 
 
@@ -16,9 +16,10 @@ def correlation_time(run: Run, names: list[str], regions: Regions, times: Floats
 
     It follows the median order parameter, in the region where that is slowest, over lags that double.
     """
-    columns, span = spread(run.width, MOST_MOLECULES), float(np.ptp(times))
+    columns, span = evenly_spaced(run.width, MOST_MOLECULES), float(np.ptp(times))
     origins = {
-        index: regions.values(run, index, columns, names) for index in spread(len(run) // 2, ORIGINS).tolist()
+        index: regions.values(run, index, columns, names)
+        for index in evenly_spaced(len(run) // 2, ORIGINS).tolist()
     }
     lag, before = 1, (0.0, 1.0)
     while starts := [index for index in origins if index + lag < len(run)]:
@@ -35,8 +36,8 @@ def correlation_time(run: Run, names: list[str], regions: Regions, times: Floats
             (_median_correlation(first[own], later[own]) for own in groups if own.sum() >= 100), default=0.0
         )
         time = float(np.mean([times[k + lag] - times[k] for k in starts]))
-        if correlation < FORGOTTEN:
-            return float(np.interp(FORGOTTEN, (correlation, before[1]), (time, before[0]))), True
+        if correlation < UNCORRELATED:
+            return float(np.interp(UNCORRELATED, (correlation, before[1]), (time, before[0]))), True
         lag, before = 2 * lag, (time, correlation)
     return 1.001 * span, False
 
