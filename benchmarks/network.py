@@ -55,7 +55,7 @@ def time_rows(run: wp.Run) -> Iterator[Row]:
     universe, lag = universe_of(frames), 50 * (run.times[1] - run.times[0])
     bonds, wanted = their_bonds(universe), DynamicsSettings(only=["hbond"], max_lag=lag)
     yield compare(
-        "Their correlation functions, 50 lags",
+        "Hydrogen bonds' correlations, 50 lags",
         size,
         lambda: run_dynamics(run, wanted, parallel=HERE).groups["all"].curves["hbond_continuous"].value,
         "MDAnalysis's lifetime",

@@ -1,4 +1,4 @@
-"""Analyses of a run: Information Imbalance and persistent homology. Each loads on first use."""
+"""Analyses of a run: its structure, dynamics, phases, Information Imbalance and topology."""
 
 import lazy_loader
 

@@ -99,15 +99,13 @@ class PlumedAction(Monitor):
         results = self._means(self.frame, [self.choices[column].name for column in differentiated], bool(due))
         blocks = iter(derivatives.reshape(len(differentiated), len(points) + 3, 3))
         for column, choice in enumerate(self.choices):
-            name, mean, scale = (
-                choice.name,
-                results[choice.name],
-                self.angstroms**-choice.column.length_power,
-            )
+            mean, scale = results[choice.name], self.angstroms**-choice.column.length_power
             means[column] = mean.value * scale
             if mean.gradient is not None and mean.virial is not None:
                 if isnan(mean.value):
-                    raise WaterprintError(f"{name} is biased, but no molecule has enough neighbours for it")
+                    raise WaterprintError(
+                        f"{choice.name} is biased, but no molecule has enough neighbours for it"
+                    )
                 block = next(blocks)
                 np.multiply(mean.gradient.take(self.atoms.places, axis=0), scale * self.angstroms, block[:-3])
                 np.multiply(mean.virial, scale, block[-3:])

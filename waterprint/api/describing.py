@@ -56,7 +56,7 @@ def describe(
 
     Notes
     -----
-    The built-in descriptors are:
+    The built-in descriptors are::
 
     """
     evaluation, group_rows = _evaluation(system, names, settings)

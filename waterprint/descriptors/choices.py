@@ -112,7 +112,7 @@ def stored_choice(column: Column, load: Loader | None) -> Choice | None:
 def listing() -> str:
     """A line for each built-in descriptor, for help texts."""
     columns = [_plain(name).column for name in built_in()]
-    return "\n".join(f"{column.label:<22}{column.meaning}" for column in columns)
+    return "\n".join(f"{own.name if own.classes else own.label:<22}{own.meaning}" for own in columns)
 
 
 def _needs_hydrogens(choice: Choice) -> bool:

@@ -35,7 +35,7 @@ class Parallel:
     workers
         Local worker processes; 1 works in this process. By default, one for each core if that saves time.
     scheduler
-        A Dask scheduler's address, such as tcp://node1:8786.
+        A Dask scheduler's address, such as `tcp://node1:8786`.
     progress
         Show a progress bar on a terminal.
     """

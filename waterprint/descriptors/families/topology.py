@@ -12,9 +12,9 @@ from ..environment import Environment, Values
 LINING = 1.0  # Å beyond a feature's empty sphere, over which a water's part in it falls from 1 to 0
 COLUMNS = (
     Column("loop_persistence", "Summed persistence of the loops that the molecule lines", "Å"),
-    Column("loop_size", "Their mean diameter", "Å"),
+    Column("loop_size", "Mean diameter of the loops that the molecule lines", "Å"),
     Column("void_persistence", "Summed persistence of the voids that the molecule lines", "Å"),
-    Column("void_size", "Their mean diameter", "Å"),
+    Column("void_size", "Mean diameter of the voids that the molecule lines", "Å"),
 )
 
 
