@@ -10,7 +10,10 @@ import systems
 
 import waterprint as wp
 from waterprint import postproc
+from waterprint.descriptors.evaluation import Evaluation
 from waterprint.descriptors.families.phase import PHASES
+from waterprint.descriptors.soap import Spectra
+from waterprint.postproc.learning.training import features_in
 
 CRYSTALS = PHASES[2:]
 
@@ -222,3 +225,12 @@ def test_training_refuses(small_run, exit_of, tmp_path, monkeypatch, words, mess
     monkeypatch.chdir(tmp_path)
     assert message in exit_of("train --stop 5 " + words.format(run=small_run))
     assert not list(tmp_path.glob("*.*[zl]"))
+
+
+@pytest.mark.parametrize("rounds", [0, 1, 3])
+def test_a_few_molecules_get_the_features_that_they_have_among_all(rounds):
+    evaluation, spectra = Evaluation(systems.liquid(), wp.Settings()), Spectra(wp.Soap(), 0.5, True)
+    everyone, few = evaluation.around.checked_rows(), np.array([150, 3, 77], np.intc)
+    whole = features_in(evaluation, everyone, spectra, rounds)
+    np.testing.assert_allclose(features_in(evaluation, few, spectra, rounds), whole[:, few], atol=1e-14)
+    assert (np.abs(whole[0] - whole[1]).max() > 1e-3) == (rounds > 0)

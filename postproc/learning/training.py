@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from waterprint.api.opening import pooled
-from waterprint.arrays import Floats, Indices, evenly_spaced
+from waterprint.arrays import Floats, Indices, evenly_spaced, unit_vectors
 from waterprint.bounds import checked
 from waterprint.descriptors.choices import Choice, Named, choose
-from waterprint.descriptors.environment import Environment
 from waterprint.descriptors.evaluation import Evaluation
 from waterprint.descriptors.learned import AVERAGED_NEIGHBOURS, averaged
 from waterprint.descriptors.model import MOST_ROUNDS, UNKNOWN, Model
@@ -166,12 +165,18 @@ def examples_of(
 
 def features_in(evaluation: Evaluation, rows: Indices, spectra: Spectra | None, rounds: int) -> Floats:
     """(own or averaged, molecule, feature), for those of the rows that have them all."""
-    env = Environment(evaluation, evaluation.around.checked_rows(), evaluation.settings)
+    around, needed = evaluation.around, rows
+    for _ in range(rounds):  # only the waters that the averages take in, which in a large frame are few
+        found = around.nearest(needed, AVERAGED_NEIGHBOURS).rows
+        needed = np.union1d(needed, found[found >= 0])
     if spectra:
-        own = env.spectra(spectra) / np.linalg.norm(env.spectra(spectra), axis=1, keepdims=True)
+        own = unit_vectors(spectra.vectors(around, needed))
     else:
-        own = np.column_stack(list(evaluation.values(env.rows).values()))
-    both = np.array([own[rows], averaged(own, env.nearest(AVERAGED_NEIGHBOURS).rows, rounds)[rows]])
+        own = np.column_stack(list(evaluation.values(needed).values()))
+    places = np.full(len(around.oxygens) + 1, -1, np.intc)
+    places[needed] = np.arange(len(needed))
+    smoothed = averaged(own, places[around.nearest(needed, AVERAGED_NEIGHBOURS).rows], rounds)
+    both = np.array([own[places[rows]], smoothed[places[rows]]])
     return both[:, np.isfinite(both).all(axis=(0, 2))]
 
 
