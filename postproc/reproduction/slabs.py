@@ -141,7 +141,10 @@ def _from_soap_claims(folder: Path, studies: Studies) -> Iterator[Claim]:
     nearest = _least_of_each(_table(folder, studies.narrow, "four_nearest", layer="bulk"), "neighbours")
     ours = listed({name: _shown(row) for name, row in nearest.iterrows()})
     yield Claim(
-        "5", "SOAP → q_tet, bulk, by the neighbours seen", "four nearest: completely predictive", ours
+        "5",
+        "SOAP → q_tet, bulk, from all neighbours or the four nearest",
+        "four nearest: completely predictive",
+        ours,
     )
     for target in ("cn", "rho_voro"):
         both = [_table(folder, job, "from_soap", target=target) for job in (studies.narrow, studies.layers)]
