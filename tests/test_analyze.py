@@ -50,15 +50,22 @@ def dump(tmp_path):
 
 @pytest.fixture(scope="module")
 def long_run(tmp_path_factory):
-    """A trajectory that takes long enough to interrupt, and its serial result."""
+    """A trajectory, its serial result, and descriptors that take 20 s while the file `brake` exists."""
     folder = tmp_path_factory.mktemp("long")
     path = saved(folder / "long.dump", dump_text(make_run(400)))
-    analyze([path], output=folder / "serial.h5md", parallel=Parallel(workers=1), **QUICK)
-    return path, folder / "serial.h5md"
+    brake = folder / "brake"
+    (folder / "slow.py").write_text(
+        "import os, time, waterprint\n@waterprint.descriptor\ndef slow(env):\n"
+        f"    time.sleep(0.05 * os.path.exists({str(brake)!r}))\n    return env['d5']\n"
+    )
+    names = [*QUICK["descriptors"], f"{folder}/slow.py:slow"]
+    options = QUICK | {"descriptors": names}
+    analyze([path], output=folder / "serial.h5md", parallel=Parallel(workers=1), **options)
+    return path, folder / "serial.h5md", names, brake
 
 
-def command_line(*words):
-    quick = ["-d", *QUICK["descriptors"], "--set", *QUICK["settings"]]
+def command_line(*words, names=QUICK["descriptors"]):
+    quick = ["-d", *names, "--set", *QUICK["settings"]]
     return [sys.executable, "-m", "waterprint", "analyze", *map(str, words), *quick]
 
 
@@ -149,12 +156,14 @@ def test_only_the_same_analysis_is_continued(dump, tmp_path, capsys):
 
 @pytest.mark.parametrize(("how", "workers"), [(signal.SIGKILL, 1), (signal.SIGINT, 2)])
 def test_an_interrupted_analysis_resumes(long_run, tmp_path, how, workers):
-    (path, serial), output = long_run, tmp_path / "run.h5md"
-    words = command_line(path, "-o", output, "-j", workers)
+    (path, serial, names, brake), output = long_run, tmp_path / "run.h5md"
+    words = command_line(path, "-o", output, "-j", workers, names=names)
+    brake.touch()
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
         wait_for_frames(output, 5)
         process.send_signal(how)
         assert "Traceback" not in process.communicate(timeout=60)[1]
+    brake.unlink()
     with wp.open(output) as run:
         assert 5 <= len(run) < 400
     done = subprocess.run(words, capture_output=True, text=True, check=True)
@@ -176,23 +185,26 @@ def test_a_bad_frame_is_one_error_and_keeps_the_frames_before(tmp_path):
 def test_a_dask_cluster_gives_the_serial_result_even_with_a_worker_killed(long_run, tmp_path):
     import distributed
 
-    path, serial = long_run
+    path, serial, names, brake = long_run
+    options = QUICK | {"descriptors": names}
     cluster = distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
     )
     with cluster, distributed.Client(cluster, set_as_default=False) as client:
-        analyze([path], output=tmp_path / "client.h5md", parallel=Parallel(scheduler=client), **QUICK)
+        analyze([path], output=tmp_path / "client.h5md", parallel=Parallel(scheduler=client), **options)
         assert_same_file(tmp_path / "client.h5md", serial)
         assert min(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
 
         victim, output = min(client.run(os.getpid).values()), tmp_path / "killed.h5md"
+        brake.touch()
         with subprocess.Popen(
-            command_line(path, "-o", output, "--scheduler", cluster.scheduler_address)
+            command_line(path, "-o", output, "--scheduler", cluster.scheduler_address, names=names)
         ) as process:
             wait_for_frames(output, 5)
             os.kill(victim, signal.SIGKILL)
             with wp.open(output) as run:
                 assert len(run) < 400
+            brake.unlink()
             assert process.wait(timeout=120) == 0
         assert_same_file(output, serial)
 
