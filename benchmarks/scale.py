@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from .lammps_jobs import run_water
 from .measure import Row
 from .monitoring import NO_FORCES
@@ -41,19 +43,13 @@ def large_frames(folder: Path) -> Row:
 
 
 def long_run(folder: Path) -> Row:
-    script = f"{NO_FORCES}group few id 1:8\n{FIX.replace('all', 'few')} soap_sample 1\nrun "
-    short, long = (run_water(folder, "mw", 1, f"{script}{frames}") for frames in (10_000, 100_000))
-    before, after = short.memory.megabytes, long.memory.megabytes
+    """Memory is what the process has allocated. Its share of the libraries' pages comes and goes."""
+    setup = f"{NO_FORCES}group few id 1:8\n{FIX.replace('all', 'few')} soap_sample 1\n"
+    measure = 'shell "grep RssAnon /proc/$PPID/status >> allocated.txt"\n'
+    job = run_water(folder, "mw", 1, f"{setup}run 10000\n{measure}run 90000\n{measure}")
+    before, after = np.loadtxt(folder / "allocated.txt", usecols=1) * 1024 / 1e6
     if after > before + 5:
         raise AssertionError(f"memory grew from {before:.0f} to {after:.0f} MB")
-    note = f"peak memory is {before:.1f} MB after 10,000 frames and {after:.1f} MB after 100,000."
-    return Row(
-        "A frame of a long run",
-        "100000 frames",
-        "at 10000",
-        long.ours[0] / 1e5,
-        short.ours[0] / 1e4,
-        1 / 1.5,
-        long.memory,
-        note,
-    )
+    note = f"it has allocated {before:.1f} MB after 10,000 frames and {after:.1f} MB after 100,000."
+    times = job.ours[1] / 90_000, job.ours[0] / 10_000
+    return Row("A frame of a long run", "100000 frames", "the first 10000", *times, 1 / 1.5, job.memory, note)
