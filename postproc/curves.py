@@ -10,7 +10,7 @@ from waterprint.arrays import Floats
 from waterprint.uncertainty import MeanWithError
 from waterprint.uncertainty import mean_with_error as mean_with_error  # public as postproc's
 
-SHORT = "The run is short compared with its correlation time, so errors are missing."
+SHORT = "The run is short compared with its correlation time, so some or all errors are missing."
 
 
 @dataclass(frozen=True, eq=False)

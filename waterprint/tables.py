@@ -1,6 +1,7 @@
 """Tables by column: for a terminal, and as CSV that is safe to open in a spreadsheet."""
 
 import csv
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from os import PathLike
@@ -27,7 +28,8 @@ def print_table(columns: Mapping[str, Iterable[Any]], headed: bool = True) -> No
     table = Table(*headings, box=None, pad_edge=False, show_header=headed)
     for row in zip(*columns.values(), strict=True):
         table.add_row(*map(as_text, row))
-    Console(markup=False, highlight=False, emoji=False).print(table, "")
+    width = None if sys.stdout.isatty() else 200  # in a log, a row stays on one line
+    Console(markup=False, highlight=False, emoji=False, width=width).print(table, "")
 
 
 def write_csv(path: str | PathLike[str], columns: Mapping[str, Iterable[Any]]) -> None:
