@@ -54,9 +54,13 @@ def diagram_section(diagrams: Diagrams, step: int, threshold: float) -> Section:
 
 def comparison_sections(comparison: "Comparison") -> dict[str, Section]:
     """Sections of at most one figure, by the name of that figure's file."""
-    parts = {
-        "runs": Section("The runs", " ".join(comparison.notes()), table=tables.run_table(comparison.series))
-    }
+    terms = (
+        "A frame's persistence image shows at which distances its oxygens join into pieces (degree 0), loops "
+        "(degree 1) and voids (degree 2), and how long those last. An L1NPI is that raw image scaled to sum "
+        "to 1, and an SVM is a support vector machine, which learns to tell runs apart."
+    )
+    text = " ".join([terms, *comparison.notes()])
+    parts = {"runs": Section("The runs", text, table=tables.run_table(comparison.series))}
     if comparison.scores:
         parts["scores"] = Section(
             "Can a frame be assigned to its run?",
