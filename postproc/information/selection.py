@@ -147,7 +147,7 @@ def _totals_added(
 ) -> NDArray[np.int64]:
     present = candidates.columns[chosen]
     ties = TIE * np.hypot(np.linalg.norm(candidates.spans[chosen]), candidates.spans)
-    batches = np.array_split(present[0].argsort(), -(-len(ranks) // len(lists)))
+    batches = np.array_split(candidates.orders[chosen[0]].astype(np.intp), -(-len(ranks) // len(lists)))
 
     def list_neighbours(rows: Rows, part: slice) -> None:
         for top in range(part.start, part.stop, SORTED_AT_ONCE):

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._kernels.bond_order import bond_moments
 from ..._kernels.grid import Grid
-from ...arrays import Flags, Floats, Indices
+from ...arrays import Flags, Floats, Indices, unit_vectors
 from ...parallel.threads import map_slices
 from ...system.neighbours import shell_radius
 from ..columns import Column
@@ -56,7 +56,7 @@ def ice(env: Environment) -> Floats:
     moments, neighbours = _moments(grid, rows, (3,), 4, cutoff)
     everyone = _with_neighbours(grid, rows, moments, neighbours, 3, cutoff)
     with np.errstate(invalid="ignore", divide="ignore"):
-        everyone /= np.linalg.norm(everyone, axis=1, keepdims=True)
+        everyone = unit_vectors(everyone)
     alignment = np.einsum("im,ikm->ik", everyone[rows], everyone[neighbours])
     staggered = (alignment < -0.8).sum(axis=1)
     eclipsed = ((alignment > -0.35) & (alignment < 0.25)).sum(axis=1)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._kernels.neighbour_sets import id_sets, set_changes
-from ...arrays import Floats, Ids
+from ...arrays import Floats, Ids, unit_vectors
 from ...parallel.threads import map_slices
 from ..contract import Setting, descriptor
 from ..environment import Environment
@@ -35,4 +35,4 @@ def _distance(before: NDArray, now: NDArray) -> Floats:
 @descriptor(settings=SOAP_SETTINGS, reach=lambda own: own.soap.basis().cutoff, compare=_distance)
 def time_soap(env: Environment) -> NDArray[np.float32]:
     """Distance that the SOAP vector has moved."""
-    return (env.soap / np.sqrt(np.vecdot(env.soap, env.soap))[:, None]).astype(np.float32)
+    return unit_vectors(env.soap).astype(np.float32)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Flags, Floats
+from ...arrays import Flags, Floats, unit_vectors
 from ...errors import WaterprintError
 from ...system.cages import BONDS_ACROSS_CAGE, ICE_KINDS, KINDS, Cages
 from ...system.network import USUAL_LARGEST
@@ -79,7 +79,7 @@ def cage_count(env: Environment, kind: str = KIND) -> Floats:  # type: ignore[as
 def f4(env: Environment) -> Floats:
     """Mean cos 3φ of the H–O···O–H torsions."""
     places, partners, axes = env.network.bonds_of(env.rows)
-    axes = axes / np.linalg.norm(axes, axis=1, keepdims=True)
+    axes = unit_vectors(axes)
     bonds, arms = env.all.oh_vectors, []
     for rows, side in (env.rows[places], 1), (partners, -1):
         both = bonds.take(rows, axis=0)
